@@ -1,0 +1,45 @@
+import ipaddr from 'ipaddr.js';
+
+export type Address = ipaddr.IPv4 | ipaddr.IPv6;
+
+export const DEFAULT_IPV6_PREFIX = 56;
+
+/** Brackets, the longest IPv6 spelling, a zone and a port fit well within this. */
+const MAX_ADDRESS_LENGTH = 96;
+const OCTET = '(25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)';
+const IPV4 = new RegExp(`^${OCTET}\\.${OCTET}\\.${OCTET}\\.${OCTET}(?::\\d{1,5})?$`);
+const IPV6 = /^(?:\[([\da-f:.]+)(?:%[^\]]+)?\](?::\d{1,5})?|([\da-f:.]+)(?:%.+)?)$/i;
+
+/** True for `::ffff:a.b.c.d` and for NAT64's `64:ff9b::a.b.c.d`. */
+function wrapsIpv4([a, b, c, d, e, f]: number[]): boolean {
+  return c === 0 && d === 0 && e === 0 && (f === 0xffff ? a === 0 && b === 0 : f === 0 && a === 0x64 && b === 0xff9b);
+}
+
+/** Reads an address as bits: without port or zone, and with wrapped IPv4 unwrapped. Undefined if it is none. */
+export function parseAddress(text: string): Address | undefined {
+  if (text.length > MAX_ADDRESS_LENGTH) return undefined;
+  // Only dotted decimal: octal and short forms mean different hosts to different parsers.
+  const octets = IPV4.exec(text);
+  if (octets) return new ipaddr.IPv4([+octets[1], +octets[2], +octets[3], +octets[4]]);
+  const match = IPV6.exec(text);
+  if (!match) return undefined;
+  let address: ipaddr.IPv6;
+  try {
+    address = ipaddr.IPv6.parse(match[1] ?? match[2]);
+  } catch {
+    return undefined;
+  }
+  if (!wrapsIpv4(address.parts)) return address;
+  const [high, low] = address.parts.slice(6);
+  return new ipaddr.IPv4([high >> 8, high & 0xff, low >> 8, low & 0xff]);
+}
+
+/** The id that an address is counted under. It is a new string, so a stored key never pins a request's header. */
+export function addressId(address: Address, ipv6Prefix: number): string {
+  if (address instanceof ipaddr.IPv4) return address.octets.join('.');
+  const network = address.parts.map((part, index) => {
+    const hostBits = 16 - Math.min(16, Math.max(0, ipv6Prefix - index * 16));
+    return (part >> hostBits) << hostBits;
+  });
+  return `${new ipaddr.IPv6(network).toString()}/${ipv6Prefix}`;
+}
