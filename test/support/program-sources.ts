@@ -1,6 +1,7 @@
 // Each fetcher leaves programs in <folder>/prefix/bin, needs no root, and writes nothing outside <folder>.
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
 
 const FETCH_TIMEOUT_MS = 600_000;
@@ -17,11 +18,14 @@ export const postgresFolders = (root: string) =>
 
 export function fetchFromConda(spec: string, folder: string): void {
   const downloads = join(folder, 'downloads');
+  const settings = process.env.CONDARC ?? join(homedir(), '.condarc');
   const channel = ['--override-channels', '-c', 'conda-forge'];
   run('micromamba', ['create', '-y', '-q', '-r', downloads, '-p', join(folder, 'prefix'), ...channel, spec], {
     CONDA_PKGS_DIRS: downloads,
     XDG_CACHE_HOME: downloads,
-    MAMBA_REGISTER_ENVS: 'false',
+    // micromamba keeps a list of installs in the home folder. The user's settings still apply.
+    HOME: downloads,
+    ...(existsSync(settings) && { CONDARC: settings }),
   });
   rmSync(downloads, { recursive: true, force: true });
 }

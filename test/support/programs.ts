@@ -22,7 +22,7 @@ const SOURCES = {
   valkey: { conda: 'valkey-server=9.1', pinnedFile: 'valkey-server' },
   nginx: { conda: 'nginx', debian: ['nginx'] },
   chromium: { debian: ['chromium'] },
-  promtool: { conda: 'prometheus', debian: ['prometheus'] },
+  promtool: { debian: ['prometheus'] },
   'docker-compose': { conda: 'docker-compose' },
   postgres,
   initdb: postgres,
