@@ -49,7 +49,7 @@ export interface Entries {
 
 /** What a store keeps for one key of one budget. All zeros is no state. */
 export interface State {
-  /** The time of the latest charge. Never moves back, so a clock that does gives no credit. */
+  /** The time of the latest charge. Time is held at or after it, so a clock that steps back gives no credit. */
   atMs: number;
   spent: number;
   /** Bucket: a fraction of a unit, over `windowMs`. Sliding window: the previous count. Log: the oldest entry's time. */
@@ -105,6 +105,13 @@ export interface Step {
   chargedAtMs: number;
   /** The state's `charged` just after this charge. */
   chargedThrough: number;
+}
+
+/** A step with its key's records, as a store hands it to `operate`. */
+export interface LoadedStep extends Step {
+  state: State;
+  /** A store may leave it out when there is none, unless the operation can make one. */
+  penalty: Penalty | undefined;
 }
 
 /** Pure integer arithmetic. `atMs` is the current time, held at or after the state's own. */

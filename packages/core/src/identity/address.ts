@@ -12,7 +12,12 @@ const IPV6 = /^(?:\[([\da-f:.]+)(?:%[^\]]+)?\](?::\d{1,5})?|([\da-f:.]+)(?:%.+)?
 
 /** True for `::ffff:a.b.c.d` and for NAT64's `64:ff9b::a.b.c.d`. */
 function wrapsIpv4([a, b, c, d, e, f]: number[]): boolean {
-  return c === 0 && d === 0 && e === 0 && (f === 0xffff ? a === 0 && b === 0 : f === 0 && a === 0x64 && b === 0xff9b);
+  return (
+    c === 0 &&
+    d === 0 &&
+    e === 0 &&
+    (f === 0xffff ? a === 0 && b === 0 : f === 0 && a === 0x64 && b === 0xff9b)
+  );
 }
 
 /** Reads an address as bits: without port or zone, and with wrapped IPv4 unwrapped. Undefined if it is none. */

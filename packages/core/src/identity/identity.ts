@@ -8,7 +8,15 @@ import type { Identity, IdentityKind, Key } from './types';
 /** Longer identities are stored as a digest, which bounds the size of a key. */
 const MAX_ID_LENGTH = 128;
 
-export const IDENTITY_KINDS: readonly IdentityKind[] = ['key', 'user', 'apiKey', 'tenant', 'ip', 'global', 'hashed'];
+export const IDENTITY_KINDS: readonly IdentityKind[] = [
+  'key',
+  'user',
+  'apiKey',
+  'tenant',
+  'ip',
+  'global',
+  'hashed',
+];
 
 export const GLOBAL_IDENTITY: Identity = Object.freeze({ kind: 'global', id: 'all' });
 
@@ -16,7 +24,8 @@ export const GLOBAL_IDENTITY: Identity = Object.freeze({ kind: 'global', id: 'al
 export function idText(value: unknown): string | undefined {
   if (typeof value === 'string') return value === '' ? undefined : value;
   if (typeof value === 'bigint' || Number.isFinite(value)) return String(value);
-  if (typeof value !== 'object' || value === null || Array.isArray(value) || value instanceof Date) return undefined;
+  if (typeof value !== 'object' || value === null || Array.isArray(value) || value instanceof Date)
+    return undefined;
   if (value instanceof Uint8Array) return idText(bytesToHex(value));
   const { toString } = value as { toString?: unknown };
   const text: unknown = typeof toString === 'function' ? toString.call(value) : undefined;

@@ -4,7 +4,19 @@ export { idText } from '../identity/identity';
 export type { Engine } from '../limiter/engine-types';
 export type { Budget, CompiledPolicy } from '../policy/compiled';
 export { duration, readDuration } from '../policy/duration';
-export { callback, expected, flag, numeric, oneOf, options, show, suggest, validate, wholeNumber } from '../policy/validate';
+export {
+  callback,
+  expected,
+  flag,
+  numeric,
+  oneOf,
+  options,
+  show,
+  suggest,
+  validate,
+  wholeNumber,
+} from '../policy/validate';
 export { messageOf } from '../support/errors';
 export { createLog, type Log } from '../support/log';
 export { MAX_TIMER_MS, unref } from '../support/timers';
+export { engineOf } from '../limiter/limiter';

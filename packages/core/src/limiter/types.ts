@@ -4,7 +4,14 @@ import type { Store } from '../stores/types';
 import type { Logger } from '../support/log';
 
 export type Reason =
-  'rate' | 'quota' | 'concurrency' | 'lockout' | 'blocked' | 'too-costly' | 'overloaded' | 'store-unavailable';
+  | 'rate'
+  | 'quota'
+  | 'concurrency'
+  | 'lockout'
+  | 'blocked'
+  | 'too-costly'
+  | 'overloaded'
+  | 'store-unavailable';
 
 /** One policy's part in a decision. */
 export interface LimitResult {
@@ -131,7 +138,10 @@ export interface Limiter<Name extends string = string> {
   /** Switches a policy's mode for the whole fleet; `undefined` goes back to the configured one. */
   setMode(policy: Name, mode: Mode | undefined): Promise<void>;
   /** Returns a function that removes the listener. A listener that throws harms no request. */
-  on<Event extends keyof LimiterEvents>(event: Event, listener: (event: LimiterEvents[Event]) => unknown): () => void;
+  on<Event extends keyof LimiterEvents>(
+    event: Event,
+    listener: (event: LimiterEvents[Event]) => unknown,
+  ): () => void;
   /** Settles after the first contact with the store. Rejects only if it is misconfigured, not if it is down. */
   ready(): Promise<void>;
   close(): Promise<void>;

@@ -1,11 +1,14 @@
 import type { Rule } from '../algorithms/model';
-import type { AlgorithmName, FailureMode, KeySource, Mode, Policy } from './types';
+import type { ParsedPolicy } from './schema';
+import type { AlgorithmName, Allowance, FailureMode, KeySource, Mode, Policy } from './types';
 
-/** One plan of one policy, or one customer's override of it, ready to run. Immutable but for `storeHandle`. */
+/** One plan of one policy, or one customer's override of it, ready to run. Immutable but for the stores' handles. */
 export interface Budget {
   readonly policy: CompiledPolicy;
   /** Undefined for a policy without plans. */
   readonly plan: string | undefined;
+  /** Names the stored state within the policy: each plan has its own, and a new algorithm starts afresh. */
+  readonly variant: string;
   readonly rule: Rule;
   /** The window as reported to clients: 0 where there is none, 30 days for a calendar month. */
   readonly windowMs: number;
@@ -13,8 +16,11 @@ export interface Budget {
   readonly quota: boolean;
   /** The soft warning shows while `remaining` is at or below this. */
   readonly warnAtRemaining: number;
-  /** Whatever the limiter's store has worked out once for this budget. */
-  storeHandle: unknown;
+  /** True for an unlimited plan, where only blocks apply, and for a policy that is off. */
+  readonly unlimited: boolean;
+  /** Whatever the limiter's memory store, and its shared store, have worked out once for this budget. */
+  localHandle: unknown;
+  sharedHandle: unknown;
 }
 
 export interface AdaptiveSettings {
@@ -31,6 +37,8 @@ export interface CompiledPolicy {
   readonly name: string;
   /** The policy as the user wrote it. */
   readonly source: Policy;
+  /** The same, with numbers and durations read. */
+  readonly parsed: ParsedPolicy;
   readonly algorithm: AlgorithmName;
   /** With `'client'` expanded. Undefined when the user gave none. */
   readonly by: readonly KeySource[] | undefined;
@@ -53,4 +61,6 @@ export interface CompiledPolicy {
   readonly defaultPlan: string | undefined;
   /** For a client with no plan or an unknown one. */
   readonly defaultBudget: Budget | 'unlimited';
+  /** The budget that a call runs on, an unlimited one included. Throws for invalid overrides. */
+  budgetFor(plan: string | undefined, overrides?: Allowance | 'unlimited'): Budget;
 }

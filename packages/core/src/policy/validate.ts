@@ -4,16 +4,19 @@ import { WeirgateError } from '../support/errors';
 
 /** Renders a value that a user gave, briefly, for an error message. */
 export function show(value: unknown): string {
-  if (typeof value === 'string') return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}...` : value);
+  if (typeof value === 'string')
+    return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}...` : value);
   if (typeof value === 'function') return 'a function';
   if (Array.isArray(value)) return 'a list';
   return typeof value === 'object' && value !== null ? 'an object' : String(value);
 }
 
+export type Path = readonly (string | number)[];
+
 /** An invalid option. `path` leads to it from the options object, so that a file loader can find its line. */
 export class ConfigError extends WeirgateError {
   constructor(
-    readonly path: readonly (string | number)[],
+    readonly path: Path,
     readonly problem: string,
   ) {
     super('WEIRGATE_BAD_CONFIG', `${path.join('.') || 'options'}: ${problem}`);
@@ -35,7 +38,10 @@ export const expected =
     `expected ${what}, got ${show(issue.input)}.`;
 
 /** An options object that refuses unknown names. `renamed` gives the fix for names that other limiters use. */
-export function options<Entries extends v.ObjectEntries>(entries: Entries, renamed: Record<string, string> = {}) {
+export function options<Entries extends v.ObjectEntries>(
+  entries: Entries,
+  renamed: Record<string, string> = {},
+) {
   return v.strictObject(entries, (issue) => {
     if (issue.expected === 'Object') return expected('an object')(issue);
     if (issue.expected !== 'never') return 'this option is required.';
@@ -64,7 +70,10 @@ export function numeric(what: string, fits: (value: number) => boolean) {
 }
 
 export const wholeNumber = (min: number, max: number) =>
-  numeric(`a whole number from ${min} to ${max}`, (value) => Number.isInteger(value) && value >= min && value <= max);
+  numeric(
+    `a whole number from ${min} to ${max}`,
+    (value) => Number.isInteger(value) && value >= min && value <= max,
+  );
 
 /** The issue that got furthest into the value: inside a union, that is the branch the user meant. */
 function deepest(issue: v.BaseIssue<unknown>): { path: (string | number)[]; message: string } {
@@ -78,7 +87,7 @@ function deepest(issue: v.BaseIssue<unknown>): { path: (string | number)[]; mess
 export function validate<Schema extends v.GenericSchema>(
   schema: Schema,
   value: unknown,
-  path: readonly (string | number)[] = [],
+  path: Path = [],
 ): v.InferOutput<Schema> {
   const result = v.safeParse(schema, value);
   if (result.success) return result.output;

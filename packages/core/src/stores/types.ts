@@ -25,6 +25,9 @@ export interface StoreWatcher {
   answered(latencyMs: number): void;
 }
 
+/** `sentAtMs` is a time by `nowMs` that is no later than the store's answer. */
+export type Done = (error: Error | undefined, sentAtMs: number) => void;
+
 /** Keeps state for a fleet, and can fail. */
 export interface SharedStore {
   readonly shared: true;
@@ -38,7 +41,7 @@ export interface SharedStore {
   /** Claims of one group can be applied atomically. Undefined when all claims can. */
   readonly groupOf: ((claim: Claim) => unknown) | undefined;
   /** Like `apply`, for claims of one group. Calls `done` once, within the deadline, with an error if it failed. */
-  send(operation: number, claims: readonly Claim[], done: (error?: Error) => void): void;
+  send(operation: number, claims: readonly Claim[], done: Done): void;
   /** Says that this instance is alive and returns how many are, if the store can tell. */
   countInstances(): Promise<number | undefined>;
   /** Returns a function that stops watching. The connection closes with its last watcher. */

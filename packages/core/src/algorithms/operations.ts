@@ -1,0 +1,164 @@
+// What a store does to the keys of one call, atomically. Stores only load records, call `operate`, and save.
+import { bucket } from './bucket';
+import { fixedWindow } from './fixed-window';
+import {
+  ALLOWED,
+  FIXED_WINDOW,
+  FOREVER_MS,
+  LEAKY_BUCKET,
+  NO_ROOM,
+  SLIDING_WINDOW,
+  TOO_COSTLY,
+  type Algorithm,
+  type LoadedStep,
+  type Rule,
+  type State,
+} from './model';
+import { applyPenalty, block, pardon } from './penalty';
+import { slidingLog } from './sliding-log';
+import { slidingWindow } from './sliding-window';
+
+/** Checks every step, then charges all or none. */
+export const CONSUME = 1;
+export const PEEK = 2;
+/** Gives back `cost` of each step's receipt. */
+export const REFUND = 3;
+/** Moves each step's charge, if it has one, to now; charges even where there is no room. */
+export const RECHARGE = 4;
+/** This and the two after it give no answer. */
+export const RESET = 5;
+export const BLOCK = 6;
+export const UNBLOCK = 7;
+
+function algorithmOf(rule: Rule): Algorithm {
+  if (rule.algorithm <= LEAKY_BUCKET) return bucket;
+  if (rule.algorithm === SLIDING_WINDOW) return slidingWindow;
+  return rule.algorithm === FIXED_WINDOW ? fixedWindow : slidingLog;
+}
+
+function clearState(state: State): void {
+  state.atMs = 0;
+  state.spent = 0;
+  state.extra = 0;
+  state.charged = 0;
+  state.epoch = 0;
+  state.expiresAtMs = 0;
+  state.changed = true;
+  if (state.entries !== undefined) state.entries.clear();
+}
+
+/** Sets the verdict, and leaves in `remaining` the room before any charge. */
+function check(step: LoadedStep, nowMs: number, mayOffend: boolean): void {
+  const { rule, state } = step;
+  const algorithm = algorithmOf(rule);
+  const atMs = state.atMs > nowMs ? state.atMs : nowMs;
+  const room = rule.limit > 0 ? algorithm.room(state, rule, atMs) : 0;
+  // A share too small for one request still admits it when wholly unspent, and then carries the debt.
+  const weighted = step.cost * step.weight;
+  const needed = weighted < rule.capacity ? weighted : rule.capacity;
+  step.verdict = ALLOWED;
+  step.remaining = room > 0 ? room : 0;
+  step.retryAfterMs = 0;
+  step.delayMs = 0;
+  if (step.cost > rule.capacity || rule.limit === 0) {
+    step.verdict = TOO_COSTLY;
+  } else if (needed > step.remaining) {
+    step.verdict = NO_ROOM;
+    step.retryAfterMs = algorithm.fitsAtMs(state, rule, atMs, needed) - nowMs;
+  }
+  if (step.penalty !== undefined) applyPenalty(step, step.penalty, nowMs, mayOffend);
+}
+
+function charge(step: LoadedStep, nowMs: number, epoch: number): void {
+  const { rule, state } = step;
+  const cost = step.cost * step.weight;
+  if (cost === 0 || rule.limit === 0) return;
+  const atMs = state.atMs > nowMs ? state.atMs : nowMs;
+  if (rule.algorithm === LEAKY_BUCKET) step.delayMs = Math.max(0, bucket.freshAtMs(state, rule) - atMs);
+  algorithmOf(rule).charge(state, rule, atMs, cost);
+  if (state.epoch === 0) state.epoch = epoch;
+  state.atMs = atMs;
+  state.charged += cost;
+  state.changed = true;
+  step.remaining = step.remaining > cost ? step.remaining - cost : 0;
+  step.epoch = state.epoch;
+  step.chargedAtMs = atMs;
+  step.chargedThrough = state.charged;
+}
+
+function refund(step: LoadedStep): void {
+  if (step.epoch !== 0 && step.epoch === step.state.epoch) {
+    algorithmOf(step.rule).refund(step.state, step.rule, step, step.cost * step.weight);
+    step.state.changed = true;
+  }
+  step.epoch = 0;
+}
+
+/** How long an uncharged step's answer stays the same when left alone: until one more unit fits. */
+function steadyMs(step: LoadedStep, nowMs: number): number {
+  const { rule, state } = step;
+  if (step.remaining >= rule.capacity) return FOREVER_MS;
+  if (step.verdict === NO_ROOM && step.cost === step.remaining + 1) return step.retryAfterMs;
+  return algorithmOf(rule).fitsAtMs(state, rule, Math.max(state.atMs, nowMs), step.remaining + 1) - nowMs;
+}
+
+/**
+ * Completes the answer, and makes the state expire exactly when it equals no state. A refusal may move the expiry,
+ * as the rule may have changed since the last charge; a mere look, perhaps without the key's own overrides, may not.
+ */
+function conclude(step: LoadedStep, nowMs: number, mayMoveExpiry: boolean): void {
+  const { rule, state } = step;
+  step.resetMs = step.retryAfterMs;
+  if (state.epoch !== 0 && rule.limit > 0) {
+    let freshAtMs = algorithmOf(rule).freshAtMs(state, rule);
+    if (freshAtMs > state.atMs + FOREVER_MS) freshAtMs = state.atMs + FOREVER_MS;
+    if (state.changed || (mayMoveExpiry && freshAtMs !== state.expiresAtMs)) {
+      state.expiresAtMs = freshAtMs;
+      state.changed = true;
+      if (freshAtMs <= nowMs) clearState(state);
+    }
+    if (freshAtMs - nowMs > step.resetMs) step.resetMs = freshAtMs - nowMs;
+  }
+  if (step.weight > 1) {
+    step.remaining =
+      step.remaining === rule.capacity ? Math.max(step.remaining, step.weight) : step.remaining;
+    step.remaining = Math.floor(step.remaining / step.weight);
+  }
+}
+
+function consume(steps: readonly LoadedStep[], nowMs: number, epoch: number): void {
+  let allowed = true;
+  for (let index = 0; index < steps.length; index++) {
+    const step = steps[index];
+    check(step, nowMs, true);
+    if (step.verdict !== ALLOWED && !step.rule.shadow) allowed = false;
+  }
+  for (let index = 0; index < steps.length; index++) {
+    const step = steps[index];
+    if (allowed) {
+      if (step.verdict === ALLOWED) charge(step, nowMs, epoch);
+    } else if (step.delayMs === 0) {
+      step.delayMs = steadyMs(step, nowMs);
+    }
+    conclude(step, nowMs, step.cost > 0);
+  }
+}
+
+function adjust(operation: number, step: LoadedStep, nowMs: number, epoch: number): void {
+  if (operation === REFUND || operation === RECHARGE) refund(step);
+  if (operation === RESET) clearState(step.state);
+  if (step.penalty !== undefined) {
+    if (operation === BLOCK) block(step.penalty, nowMs + step.cost);
+    if (operation === RESET || operation === UNBLOCK) pardon(step.penalty, operation === RESET);
+  }
+  if (operation >= RESET) return;
+  check(step, nowMs, false);
+  if (operation === RECHARGE) charge(step, nowMs, epoch);
+  conclude(step, nowMs, false);
+}
+
+/** No two steps may share a state. `epoch` is a positive number that none of these keys has had before. */
+export function operate(operation: number, steps: readonly LoadedStep[], nowMs: number, epoch: number): void {
+  if (operation === CONSUME) consume(steps, nowMs, epoch);
+  else for (let index = 0; index < steps.length; index++) adjust(operation, steps[index], nowMs, epoch);
+}

@@ -1,0 +1,223 @@
+import * as v from 'valibot';
+import { FOREVER_MS } from '../algorithms/model';
+import { BLOCK, CONSUME, RESET } from '../algorithms/operations';
+import { DEFAULT_IPV6_PREFIX } from '../identity/address';
+import { toIdentity } from '../identity/identity';
+import type { Identity, Key } from '../identity/types';
+import type { CompiledPolicy } from '../policy/compiled';
+import { duration, MAX_DURATION_MS } from '../policy/duration';
+import { modeSchema } from '../policy/schema';
+import type { Duration, Mode, Policy } from '../policy/types';
+import { ConfigError, options, show, validate } from '../policy/validate';
+import { Claim } from '../stores/claim';
+import { memoryStore } from '../stores/memory/memory-store';
+import type { Notes } from '../stores/types';
+import { WeirgateError } from '../support/errors';
+import { createLog, type Log } from '../support/log';
+import { Decider } from './decider';
+import { checkCost } from './decision';
+import type { Engine, EngineStatus } from './engine-types';
+import { Events } from './events';
+import { limiterEntries } from './options';
+import { Registry } from './registry';
+import type { Runner } from './runner';
+import { Fleet, MODES_TABLE } from './shared/fleet';
+import { SharedRunner } from './shared/shared-runner';
+import { isPriority } from './slots/adaptive-limit';
+import { Shedding } from './slots/shedding';
+import type { Decision, DecisionOptions, LimiterOptions, LimitOptions, LimitRequest } from './types';
+
+const MAX_LIMITS_PER_DECISION = 64;
+
+const optionsSchema = options({ policies: v.unknown(), ...limiterEntries });
+const blockSchema = duration(1, ['forever']);
+
+const badArgument = (message: string) => new WeirgateError('WEIRGATE_BAD_ARGUMENT', message);
+
+export class LimiterEngine implements Engine {
+  readonly log: Log;
+  readonly events: Events;
+  readonly registry: Registry;
+  readonly notes: Notes;
+  readonly shared: boolean;
+  readonly instanceId: string;
+  ipv6Prefix: number;
+  private readonly runner: Runner;
+  private readonly decider: Decider;
+  private readonly fleet: Fleet | undefined;
+  private readonly cleanUps: (() => unknown)[] = [];
+  private closing: Promise<void> | undefined;
+
+  constructor(given: LimiterOptions) {
+    const { store = memoryStore(), mode, instances, ipv6Prefix, logger } = validate(optionsSchema, given);
+    this.log = createLog(logger);
+    this.events = new Events(this.log);
+    this.registry = new Registry(mode ?? 'enforce');
+    this.registry.update(given.policies);
+    this.notes = store.notes;
+    this.shared = store.shared;
+    this.instanceId = store.shared ? store.instanceId : 'local';
+    this.ipv6Prefix = ipv6Prefix ?? DEFAULT_IPV6_PREFIX;
+    if (store.shared) {
+      this.registry.constrain((policy) => {
+        const objection = policy.adaptive ? undefined : store.objection(policy);
+        if (objection !== undefined) throw new ConfigError(['policies', policy.name], objection);
+      });
+      const runner = (this.runner = new SharedRunner(store, this.log));
+      this.fleet = new Fleet(
+        store,
+        { runner, registry: this.registry, events: this.events, log: this.log },
+        instances,
+      );
+    } else {
+      this.runner = { run: (operation, claims) => void store.apply(operation, claims) };
+    }
+    this.decider = new Decider(this.runner, new Shedding(this.notes, this.instanceId, this.log), this.events);
+    if (given.store === undefined) warnOfMemoryInProduction(this.log);
+  }
+
+  decideOne(
+    operation: number,
+    policy: string,
+    key: Key,
+    options?: LimitOptions & DecisionOptions,
+  ): Decision | Promise<Decision> {
+    const joining = this.fleet?.joining;
+    if (joining) return joining.then(() => this.decideOne(operation, policy, key, options));
+    if (options !== undefined) checkOptions(options);
+    return this.decider.decide(operation, [this.claim(policy, key, options)], options);
+  }
+
+  decide(requests: readonly LimitRequest[], options?: DecisionOptions): Decision | Promise<Decision> {
+    const joining = this.fleet?.joining;
+    if (joining) return joining.then(() => this.decide(requests, options));
+    if (options !== undefined) checkOptions(options);
+    if (!(requests?.length <= MAX_LIMITS_PER_DECISION)) {
+      throw badArgument(
+        `A decision takes a list of at most ${MAX_LIMITS_PER_DECISION} { policy, key } requests.`,
+      );
+    }
+    const claims = requests.map((request) => this.claim(request.policy, request.key, request));
+    return this.decider.decide(CONSUME, claims.length > 1 ? mergeTwins(claims) : claims, options);
+  }
+
+  /** `operation` is a reset, a block or an unblock. */
+  async administer(operation: number, name: string, key: Key, length?: Duration): Promise<void> {
+    const policy = this.policy(name);
+    if (policy.adaptive)
+      throw badArgument(`Policy "${name}" is adaptive: it keeps nothing per client to change.`);
+    const identity = this.identityOf(policy, key);
+    const budgets = new Set([policy.budgetFor(undefined)]);
+    if (operation === RESET) for (const plan of policy.plans.keys()) budgets.add(policy.budgetFor(plan));
+    const claims = [...budgets].map((budget) => new Claim(budget, identity, 0));
+    if (operation === BLOCK) {
+      const lengthMs = validate(blockSchema, length, ['block', 'duration']);
+      claims[0].cost = lengthMs === 'forever' ? FOREVER_MS : lengthMs;
+    }
+    await this.runner.run(operation, claims);
+  }
+
+  async setMode(name: string, mode: Mode | undefined): Promise<void> {
+    this.policy(name);
+    if (mode !== undefined) validate(modeSchema, mode, ['setMode', 'mode']);
+    await this.notes.put(MODES_TABLE, name, mode ?? '', mode ? MAX_DURATION_MS : 0);
+    if (this.fleet) this.fleet.switches++;
+    const modes = new Map(this.registry.switchedModes);
+    if (mode) modes.set(name, mode);
+    else modes.delete(name);
+    this.registry.switchModes(modes);
+  }
+
+  policy(name: string): CompiledPolicy {
+    return this.registry.get(name);
+  }
+
+  policies(): CompiledPolicy[] {
+    return this.registry.all();
+  }
+
+  define(name: string, policy: Policy, place: string): CompiledPolicy {
+    return this.registry.define(name, policy, place);
+  }
+
+  require(name: string, place: string): CompiledPolicy {
+    return this.registry.require(name, place);
+  }
+
+  constrain(check: (policy: CompiledPolicy) => void): void {
+    this.registry.constrain(check);
+  }
+
+  identityOf(policy: CompiledPolicy, key: Key): Identity {
+    return toIdentity(key, policy.hashesKeys, this.ipv6Prefix);
+  }
+
+  status(): EngineStatus {
+    return {
+      storeUp: this.fleet?.storeUp ?? true,
+      instances: this.runner instanceof SharedRunner ? this.runner.fallback.instances : 1,
+      slots: this.decider.slots(this.policies()),
+      switchedModes: this.registry.switchedModes,
+    };
+  }
+
+  async ready(): Promise<void> {
+    await this.fleet?.ready();
+  }
+
+  onClose(cleanUp: () => unknown): void {
+    this.cleanUps.push(cleanUp);
+  }
+
+  close(): Promise<void> {
+    return (this.closing ??= (async () => {
+      this.decider.stop();
+      await Promise.allSettled(this.cleanUps.map(async (cleanUp) => await cleanUp()));
+      await this.fleet?.close();
+    })());
+  }
+
+  private claim(name: string, key: Key, options: LimitOptions | undefined): Claim {
+    const policy = this.registry.get(name);
+    const cost = options?.cost === undefined ? 1 : checkCost(options.cost);
+    return new Claim(policy.budgetFor(options?.plan, options?.overrides), this.identityOf(policy, key), cost);
+  }
+}
+
+function checkOptions(options: DecisionOptions): void {
+  if (typeof options !== 'object' || options === null) {
+    throw badArgument(`Options are an object such as { cost: 5 }; got ${show(options)}.`);
+  }
+  if (options.priority !== undefined && !isPriority(options.priority)) {
+    throw badArgument(`A priority is 'critical', 'high', 'normal' or 'low'; got ${show(options.priority)}.`);
+  }
+}
+
+/** Two requests on one state are one claim for their sum; checked apart, both could pass on the same room. */
+function mergeTwins(claims: Claim[]): Claim[] {
+  return claims.filter((claim, index) => {
+    const { budget, key } = claim;
+    for (let earlier = 0; earlier < index; earlier++) {
+      const twin = claims[earlier];
+      if (twin.budget.policy !== budget.policy || twin.budget.plan !== budget.plan) continue;
+      if (twin.key.id !== key.id || twin.key.kind !== key.kind) continue;
+      twin.askedCost += claim.askedCost;
+      if (!twin.budget.unlimited) twin.cost = twin.askedCost;
+      return false;
+    }
+    return true;
+  });
+}
+
+let warnedOfMemory = false;
+
+/** Once per process, since an app may make a limiter for each route. */
+function warnOfMemoryInProduction(log: Log): void {
+  if (warnedOfMemory || globalThis.process?.env.NODE_ENV !== 'production') return;
+  warnedOfMemory = true;
+  log.write(
+    'warn',
+    'WEIRGATE_MEMORY_STORE',
+    'No store is set, so each process counts by itself. Use redisStore(url) for a fleet, or pass memoryStore() to say that this is meant.',
+  );
+}

@@ -1,0 +1,52 @@
+import { CONSUME, PEEK } from '../../algorithms/operations';
+import { answerUncounted, refuses, type Claim } from '../../stores/claim';
+import { memoryStore } from '../../stores/memory/memory-store';
+import type { Log } from '../../support/log';
+import type { StandingRefusals } from './standing-refusals';
+
+/**
+ * Decides while the shared store is down. The local count outlives each outage, so a store that flaps hands out no
+ * fresh budget.
+ */
+export class Fallback {
+  /** The fleet's size, once known. */
+  instances: number | undefined;
+  readonly store = memoryStore();
+
+  constructor(
+    private readonly standing: StandingRefusals,
+    private readonly log: Log,
+  ) {}
+
+  /** `operation` is a consume or a peek. */
+  decide(operation: number, claims: readonly Claim[]): void {
+    const counted: Claim[] = [];
+    let refused = false;
+    for (const claim of claims) {
+      claim.degraded = true;
+      if (this.answerUncounted(claim)) {
+        refused ||= refuses(claim);
+      } else {
+        claim.weight = this.instances ?? this.unknownFleet();
+        counted.push(claim);
+      }
+    }
+    this.store.apply(operation === CONSUME && refused ? PEEK : operation, counted);
+  }
+
+  /** False if the claim is to be counted here. */
+  private answerUncounted(claim: Claim): boolean {
+    const mode = claim.budget.unlimited ? 'open' : claim.budget.policy.onStoreFailure;
+    if (mode !== 'closed' && this.standing.answer(claim)) return true;
+    if (mode !== 'local') answerUncounted(claim);
+    return mode !== 'local';
+  }
+
+  private unknownFleet(): number {
+    this.log.warnOnce(
+      'WEIRGATE_FLEET_SIZE_UNKNOWN',
+      'The store is down and never said how many instances there are, so this one allows the whole limit. Set "instances".',
+    );
+    return 1;
+  }
+}

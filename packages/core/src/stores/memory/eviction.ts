@@ -1,0 +1,39 @@
+// Which key a full table gives up for a new one.
+import { ALLOWED, LEASES } from '../../algorithms/model';
+import type { Claim } from '../claim';
+import { integersAt, placeOf, PRESSURE, type KeyTable } from './key-table';
+
+/** The pressure of a key that is being limited or holds a slot. It stays until it expires. */
+const PINNED = 1 << 20;
+const ROWS_TO_COMPARE = 16;
+const MOST_ROWS_TO_TRY = 128;
+
+/** Notes how much of its budget the key had spent when last seen. */
+export function notePressure(table: KeyTable, row: number, claim: Claim): void {
+  const { rule, remaining } = claim;
+  const pinned =
+    remaining === 0 || remaining < claim.cost || claim.verdict !== ALLOWED || rule.algorithm === LEASES;
+  const spentShare = 1 - (remaining * claim.weight) / rule.capacity;
+  table.pageOf(row).integers[integersAt(row) + PRESSURE] = pinned ? PINNED : spentShare * (PINNED - 1);
+}
+
+/** Removes an expired key, else the one nearest to fresh in a sample, sparing `claims`. False if none may go. */
+export function evictOne(table: KeyTable, nowMs: number, claims: readonly Claim[]): boolean {
+  let victim = -1;
+  let lowest = PINNED;
+  const rowsToTry = Math.min(MOST_ROWS_TO_TRY, table.size);
+  for (let tried = 0; tried < rowsToTry && (victim < 0 || tried < ROWS_TO_COMPARE); tried++) {
+    const row = table.nextRow();
+    if (table.expiresAtMs(row) <= nowMs) {
+      victim = row;
+      break;
+    }
+    const { integers, ids } = table.pageOf(row);
+    const pressure = integers[integersAt(row) + PRESSURE];
+    if (pressure >= lowest || claims.some((claim) => claim.key.id === ids[placeOf(row)])) continue;
+    victim = row;
+    lowest = pressure;
+  }
+  if (victim >= 0) table.remove(victim);
+  return victim >= 0;
+}

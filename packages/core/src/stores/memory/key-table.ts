@@ -1,0 +1,154 @@
+// A hash table of fixed-size rows in typed arrays. A `Map` of objects takes about three times the memory, gives
+// the garbage collector an object per key to trace, and stops the process while it rehashes a million keys.
+import type { Entries } from '../../algorithms/model';
+
+const PAGE_BITS = 10;
+const PAGE_MASK = (1 << PAGE_BITS) - 1;
+const MIN_SLOTS = 16;
+
+/** A row is five doubles, the first of them its expiry, then four 32-bit integers. */
+const ROW_DOUBLES = 7;
+export const EXPIRES_AT_MS = 0;
+const HASH = 10;
+const TAG = 11;
+export const EPOCH = 12;
+export const PRESSURE = 13;
+
+export interface Page {
+  readonly doubles: Float64Array;
+  readonly integers: Int32Array;
+  readonly ids: string[];
+  entries: (Entries | undefined)[] | undefined;
+}
+
+export const doublesAt = (row: number): number => (row & PAGE_MASK) * ROW_DOUBLES;
+export const integersAt = (row: number): number => (row & PAGE_MASK) * ROW_DOUBLES * 2;
+export const placeOf = (row: number): number => row & PAGE_MASK;
+
+function createPage(): Page {
+  const doubles = new Float64Array(ROW_DOUBLES << PAGE_BITS);
+  const ids = new Array<string>(1 << PAGE_BITS).fill('');
+  return { doubles, integers: new Int32Array(doubles.buffer), ids, entries: undefined };
+}
+
+/** Secret, so that clients cannot choose keys that collide. */
+const [SEED, MULTIPLIER] = crypto.getRandomValues(new Int32Array(2)).map((random) => random | 0x1000_0001);
+
+export function hashOf(tag: number, id: string): number {
+  let hash = Math.imul(SEED ^ tag, MULTIPLIER);
+  for (let index = 0; index < id.length; index++) hash = Math.imul(hash ^ id.charCodeAt(index), MULTIPLIER);
+  hash = Math.imul(hash ^ (hash >>> 16), 0x85eb_ca6b);
+  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2_ae35);
+  // Thirty bits stay a small integer on every platform.
+  return (hash ^ (hash >>> 16)) & 0x3fff_ffff;
+}
+
+/** Rows are keyed by a numeric tag and an id, and numbered from 0 to `size - 1`. Removing one renumbers the last. */
+export class KeyTable {
+  size = 0;
+  /** Counts removals, so that a holder of a row number can tell when to look it up again. */
+  removals = 0;
+  private readonly pages: Page[] = [];
+  /** Linear probing; a slot holds a row number plus one. At most half are taken. */
+  private slots = new Int32Array(MIN_SLOTS);
+  private cursor = 0;
+
+  pageOf(row: number): Page {
+    return this.pages[row >> PAGE_BITS];
+  }
+
+  /** The row's number, or -1. */
+  find(hash: number, tag: number, id: string): number {
+    const { slots } = this;
+    const mask = slots.length - 1;
+    for (let slot = hash & mask; ; slot = (slot + 1) & mask) {
+      const row = slots[slot] - 1;
+      if (row < 0) return -1;
+      const { integers, ids } = this.pageOf(row);
+      const at = integersAt(row);
+      if (integers[at + HASH] === hash && integers[at + TAG] === tag && ids[placeOf(row)] === id) return row;
+    }
+  }
+
+  /** Adds a key that is not there. The caller fills in the row. */
+  insert(hash: number, tag: number, id: string): number {
+    if (this.size * 2 >= this.slots.length) this.reindex(this.slots.length * 2);
+    const row = this.size++;
+    if (row >> PAGE_BITS === this.pages.length) this.pages.push(createPage());
+    const { integers, ids } = this.pageOf(row);
+    integers[integersAt(row) + HASH] = hash;
+    integers[integersAt(row) + TAG] = tag;
+    ids[placeOf(row)] = id;
+    this.slots[this.slotHolding(hash, 0)] = row + 1;
+    return row;
+  }
+
+  remove(row: number): void {
+    this.vacate(this.slotHolding(this.hashAt(row), row + 1));
+    const last = --this.size;
+    const from = this.pageOf(last);
+    if (row !== last) {
+      this.slots[this.slotHolding(this.hashAt(last), last + 1)] = row + 1;
+      const to = this.pageOf(row);
+      for (let field = 0; field < ROW_DOUBLES * 2; field++) {
+        to.integers[integersAt(row) + field] = from.integers[integersAt(last) + field];
+      }
+      to.ids[placeOf(row)] = from.ids[placeOf(last)];
+      if (from.entries ?? to.entries) (to.entries ??= [])[placeOf(row)] = from.entries?.[placeOf(last)];
+    }
+    from.ids[placeOf(last)] = '';
+    if (from.entries) from.entries[placeOf(last)] = undefined;
+    this.removals++;
+    // One spare page, so that a size that hovers at a boundary does not allocate each time.
+    if (this.pages.length > (last >> PAGE_BITS) + 2) this.pages.pop();
+    if (this.slots.length > MIN_SLOTS && this.size * 16 < this.slots.length)
+      this.reindex(this.slots.length / 2);
+  }
+
+  expiresAtMs(row: number): number {
+    return this.pageOf(row).doubles[doublesAt(row) + EXPIRES_AT_MS];
+  }
+
+  /** Walks round the rows of a table that is not empty. Backwards, so that a removal skips none. */
+  nextRow(): number {
+    this.cursor = this.cursor > 0 && this.cursor <= this.size ? this.cursor - 1 : this.size - 1;
+    return this.cursor;
+  }
+
+  /** Looks at the next `count` rows and removes those that have expired. */
+  sweep(nowMs: number, count: number): void {
+    for (let left = Math.min(count, this.size); left > 0; left--) {
+      const row = this.nextRow();
+      if (this.expiresAtMs(row) <= nowMs) this.remove(row);
+    }
+  }
+
+  private hashAt(row: number): number {
+    return this.pageOf(row).integers[integersAt(row) + HASH];
+  }
+
+  private slotHolding(hash: number, value: number): number {
+    const mask = this.slots.length - 1;
+    let slot = hash & mask;
+    while (this.slots[slot] !== value) slot = (slot + 1) & mask;
+    return slot;
+  }
+
+  /** Empties a slot, and moves back later ones that probed past it, so there are no tombstones to clear. */
+  private vacate(start: number): void {
+    const { slots } = this;
+    const mask = slots.length - 1;
+    let hole = start;
+    for (let slot = (start + 1) & mask; slots[slot] !== 0; slot = (slot + 1) & mask) {
+      if (((slot - this.hashAt(slots[slot] - 1)) & mask) < ((slot - hole) & mask)) continue;
+      slots[hole] = slots[slot];
+      hole = slot;
+    }
+    slots[hole] = 0;
+  }
+
+  private reindex(slotCount: number): void {
+    this.slots = new Int32Array(slotCount);
+    for (let row = 0; row < this.size; row++) this.slots[this.slotHolding(this.hashAt(row), 0)] = row + 1;
+  }
+}
