@@ -1,7 +1,7 @@
 import type { Identity, Key } from '../identity/types';
 import type { CompiledPolicy } from '../policy/compiled';
 import type { Mode, Policy } from '../policy/types';
-import type { Notes } from '../stores/types';
+import type { Notes, Store } from '../stores/types';
 import type { Log } from '../support/log';
 import type { Decision, DecisionOptions, LimitRequest } from './types';
 
@@ -25,6 +25,8 @@ export interface Engine {
   policies(): CompiledPolicy[];
   /** Adds an inline policy that `update` leaves alone. `place` names it in errors. A duplicate name throws. */
   define(name: string, policy: Policy, place: string): CompiledPolicy;
+  /** True for a policy that `define` added. */
+  isInline(name: string): boolean;
   /** Checks a name that `place` refers to, and makes `update` refuse a config that drops it. */
   require(name: string, place: string): CompiledPolicy;
   /** Runs `check` on every policy now, and on each later one before it takes effect. It throws to refuse one. */
@@ -37,6 +39,7 @@ export interface Engine {
   readonly shared: boolean;
   /** Names this instance among the fleet. */
   readonly instanceId: string;
+  readonly store: Store;
   readonly notes: Notes;
   readonly log: Log;
   status(): EngineStatus;

@@ -11,7 +11,7 @@ import type { Duration, Mode, Policy } from '../policy/types';
 import { ConfigError, options, show, validate } from '../policy/validate';
 import { Claim } from '../stores/claim';
 import { memoryStore } from '../stores/memory/memory-store';
-import type { Notes } from '../stores/types';
+import type { Notes, Store } from '../stores/types';
 import { WeirgateError } from '../support/errors';
 import { createLog, type Log } from '../support/log';
 import { Decider } from './decider';
@@ -38,6 +38,7 @@ export class LimiterEngine implements Engine {
   readonly log: Log;
   readonly events: Events;
   readonly registry: Registry;
+  readonly store: Store;
   readonly notes: Notes;
   readonly shared: boolean;
   readonly instanceId: string;
@@ -54,6 +55,7 @@ export class LimiterEngine implements Engine {
     this.events = new Events(this.log);
     this.registry = new Registry(mode ?? 'enforce');
     this.registry.update(given.policies);
+    this.store = store;
     this.notes = store.notes;
     this.shared = store.shared;
     this.instanceId = store.shared ? store.instanceId : 'local';
@@ -138,6 +140,10 @@ export class LimiterEngine implements Engine {
 
   define(name: string, policy: Policy, place: string): CompiledPolicy {
     return this.registry.define(name, policy, place);
+  }
+
+  isInline(name: string): boolean {
+    return this.registry.inlineNames.has(name);
   }
 
   require(name: string, place: string): CompiledPolicy {

@@ -8,7 +8,7 @@ import { WeirgateError } from '../support/errors';
 export class Registry {
   switchedModes: ReadonlyMap<string, Mode> = new Map();
   private byName = new Map<string, CompiledPolicy>();
-  private readonly inlineNames = new Set<string>();
+  readonly inlineNames = new Set<string>();
   /** Policy name to a place that refers to it. */
   private readonly required = new Map<string, string>();
   private readonly constraints: ((policy: CompiledPolicy) => void)[] = [];
