@@ -1,0 +1,2 @@
+export { openTelemetryMetrics, type OpenTelemetryOptions } from './open-telemetry';
+export { prometheusMetrics, type PrometheusOptions } from './prometheus';
