@@ -15,6 +15,8 @@ function drainedAtMs(state: State, rule: Rule, units: number): number {
 
 function bucketRoom(state: State, rule: Rule, atMs: number): number {
   if (state.spent === 0 && state.extra === 0) return rule.capacity;
+  // A fraction left by a longer window, before a deploy, is still less than one unit.
+  if (state.extra >= rule.windowMs) state.extra = rule.windowMs - 1;
   const refilled = mulDiv(atMs - state.atMs + rule.maxWaitMs, rule.limit, -state.extra, rule.windowMs);
   const room = burstOf(rule) - state.spent + refilled;
   return room < rule.capacity ? room : rule.capacity;

@@ -114,16 +114,19 @@ export interface LoadedStep extends Step {
   penalty: Penalty | undefined;
 }
 
-/** Pure integer arithmetic. `atMs` is the current time, held at or after the state's own. */
+/**
+ * Pure integer arithmetic. `atMs` is the current time, held at or after the state's own.
+ * @noSelf
+ */
 export interface Algorithm {
   /** Units that fit now; negative when overdrawn. */
-  room(state: State, rule: Rule, atMs: number): number;
+  room: (state: State, rule: Rule, atMs: number) => number;
   /** The first time at which `cost` fits, given that it does not now but is within capacity. */
-  fitsAtMs(state: State, rule: Rule, atMs: number, cost: number): number;
+  fitsAtMs: (state: State, rule: Rule, atMs: number, cost: number) => number;
   /** Spends `cost` without looking for room. The caller then moves `state.atMs`. */
-  charge(state: State, rule: Rule, atMs: number, cost: number): void;
+  charge: (state: State, rule: Rule, atMs: number, cost: number) => void;
   /** Gives back at most `cost` of the receipt's charge, and never more than it still weighs. */
-  refund(state: State, rule: Rule, receipt: Step, cost: number): void;
+  refund: (state: State, rule: Rule, receipt: Step, cost: number) => void;
   /** When the state will equal no state. */
-  freshAtMs(state: State, rule: Rule): number;
+  freshAtMs: (state: State, rule: Rule) => number;
 }

@@ -20,3 +20,4 @@ export { messageOf } from '../support/errors';
 export { createLog, type Log } from '../support/log';
 export { MAX_TIMER_MS, unref } from '../support/timers';
 export { engineOf } from '../limiter/limiter';
+export { STANDALONE_SCRIPT } from '../redis/scripts.generated';

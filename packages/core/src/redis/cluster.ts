@@ -1,0 +1,95 @@
+// A Cluster as one lane per master, so that a dead shard degrades only its own keys. The user's client supplies the
+// slot map and the settings; commands go on our own connections, because it would resend them after a lost reply.
+import keySlot from 'cluster-key-slot';
+import type { Cluster, Redis } from 'ioredis';
+import { OWN_CONNECTION_OPTIONS } from './connection';
+import { Lane, type LaneContext } from './lane';
+import type { Request } from './script';
+import { closedByUser, type Topology } from './topology';
+
+/** The lane for slots that are not on the map yet. Whichever node it reaches redirects. */
+const ANY_NODE = '';
+const RETRY_MS = 5;
+
+function splitAddress(address: string): { host: string; port: number } {
+  const colon = address.lastIndexOf(':');
+  return { host: address.slice(0, colon), port: Number(address.slice(colon + 1)) };
+}
+
+export class ClusterTopology implements Topology {
+  private readonly lanes = new Map<string, Lane>();
+  /** When each redirected request must be given up. */
+  private readonly redirectedUntilMs = new WeakMap<Request, number>();
+  private knownNode: Promise<Redis>;
+  private closed = false;
+  private readonly noteNode = (node: Redis) => void (this.knownNode = Promise.resolve(node));
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly context: LaneContext,
+  ) {
+    const [node] = cluster.nodes();
+    this.knownNode = node ? Promise.resolve(node) : new Promise((resolve) => cluster.once('+node', resolve));
+    cluster.on('+node', this.noteNode);
+    if (cluster.status === 'wait') cluster.connect().catch(() => undefined);
+  }
+
+  send(request: Request): void {
+    this.sendTo(this.cluster.slots[keySlot(request.tag)]?.[0] ?? ANY_NODE, request, false);
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await Promise.all([...this.lanes.values()].map((lane) => lane.close()));
+    this.cluster.off('+node', this.noteNode);
+  }
+
+  private sendTo(address: string, request: Request, asking: boolean): void {
+    if (this.closed) return request.fail(new Error('the limiter is closed'));
+    let lane = this.lanes.get(address);
+    if (!lane) this.lanes.set(address, (lane = this.createLane(address)));
+    lane.send(request, asking);
+  }
+
+  private createLane(address: string): Lane {
+    const { cluster } = this;
+    const dial = async () => {
+      const nodes = cluster.nodes();
+      const same = nodes.find(({ options }) => `${options.host}:${options.port}` === address);
+      const model = same ?? nodes[Math.floor(Math.random() * nodes.length)] ?? (await this.knownNode);
+      const place = address === ANY_NODE ? {} : splitAddress(address);
+      const { keyPrefix } = cluster.options;
+      return {
+        client: model.duplicate({ ...OWN_CONNECTION_OPTIONS, ...place, keyPrefix, readOnly: false }),
+        owned: true,
+      };
+    };
+    const retired = () => {
+      if (cluster.status === 'ready') cluster.refreshSlotsCache();
+      const mapped = cluster.slots.length > 0;
+      return mapped && (address === ANY_NODE || !cluster.slots.some(([master]) => master === address));
+    };
+    const redirect = (request: Request, message: string) => this.redirect(request, message);
+    return new Lane(
+      { dial, mayRepeat: false, closedByUser: () => closedByUser(cluster), redirect, retired },
+      this.context,
+    );
+  }
+
+  private redirect(request: Request, message: string): void {
+    const [kind, , target] = message.split(' ');
+    const untilMs = this.redirectedUntilMs.get(request) ?? performance.now() + this.context.timeoutMs;
+    const first = !this.redirectedUntilMs.has(request);
+    this.redirectedUntilMs.set(request, untilMs);
+    if (kind === 'MOVED' && this.cluster.status === 'ready') this.cluster.refreshSlotsCache();
+    if (!first && performance.now() > untilMs) request.fail(new Error(`the key's slot is moving (${kind})`));
+    else if (kind === 'TRYAGAIN') setTimeout(() => this.send(request), RETRY_MS);
+    else this.sendTo(this.mapAddress(target), request, kind === 'ASK');
+  }
+
+  private mapAddress(address: string): string {
+    const { natMap } = this.cluster.options;
+    const mapped = typeof natMap === 'function' ? natMap(address) : natMap?.[address];
+    return mapped ? `${mapped.host}:${mapped.port}` : address;
+  }
+}

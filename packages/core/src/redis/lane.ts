@@ -1,0 +1,241 @@
+// All traffic to one Redis server: its connection, queue, deadline and breaker.
+import type { Redis } from 'ioredis';
+import { Breaker, type Health } from '../stores/breaker';
+import { MAX_QUEUED_CALLS, Queue } from '../stores/queue';
+import { CONNECT_GRACE_MS, Watchdog } from '../stores/watchdog';
+import { messageOf } from '../support/errors';
+import { Batch, type BatchContext } from './batch';
+import { Connection } from './connection';
+import { classify } from './failures';
+import type { Request } from './script';
+
+/** A few milliseconds of Redis's time, so that a flood waits here rather than past its deadline there. */
+const MAX_CLAIMS_IN_FLIGHT = 1024;
+
+const REDIRECTION = /^(MOVED|ASK|TRYAGAIN) /;
+
+/** How a lane reaches its server. */
+export interface Route {
+  /** A client that is not in use here yet. Only the first may be the user's. */
+  dial(): Promise<{ client: Redis; owned: boolean }>;
+  /** True where a request could reach the server twice. */
+  readonly mayRepeat: boolean;
+  /** Why this route may not be used, if the user has closed the client behind it. */
+  closedByUser(): Error | undefined;
+  /** Cluster: takes over a request that belongs elsewhere. */
+  redirect?(request: Request, message: string): void;
+  /** Cluster: called before each probe. True if this server no longer holds any keys. */
+  retired?(): boolean;
+}
+
+export interface LaneContext extends BatchContext {
+  readonly timeoutMs: number;
+  readonly health: Health;
+}
+
+interface Flight {
+  readonly request: Request;
+  readonly asking: boolean;
+  sendSource: boolean;
+}
+
+export class Lane {
+  readonly breaker: Breaker;
+  private readonly watchdog: Watchdog;
+  private readonly queue = new Queue<Flight>();
+  private readonly inFlight = new Set<Flight>();
+  private queuedClaims = 0;
+  private claimsInFlight = 0;
+  private connection: Connection | undefined;
+  /** Set while a connection is being made and tried. Requests wait in the queue. */
+  private opening: { end(error: Error | undefined): void; reject(error: Error): void } | undefined;
+  private everOpened = false;
+  /** Server time less ours. Never above the truth, so deadlines err early. */
+  private clockOffsetMs: number | undefined;
+  private probeTag = 'probe';
+  private whenIdle: (() => void) | undefined;
+
+  constructor(
+    private readonly route: Route,
+    private readonly context: LaneContext,
+  ) {
+    this.watchdog = new Watchdog(context.timeoutMs, (error) => this.fail(error));
+    this.breaker = new Breaker(context.health, () => this.probe());
+  }
+
+  /** `asking` follows a Cluster's ASK redirection. */
+  send(request: Request, asking = false): void {
+    if (this.breaker.error) return request.fail(this.breaker.error);
+    if (this.queuedClaims >= MAX_QUEUED_CALLS)
+      return request.fail(new Error('too many calls are waiting for Redis'));
+    this.probeTag = request.tag;
+    this.enqueue({ request, asking, sendSource: false });
+  }
+
+  /** Lets the calls already made finish, then closes. */
+  async close(): Promise<void> {
+    if (!this.breaker.error && this.inFlight.size + this.queue.length > 0) {
+      await new Promise<void>((resolve) => (this.whenIdle = resolve));
+    }
+    this.breaker.stop();
+    this.fail(this.breaker.error!);
+  }
+
+  private enqueue(flight: Flight): void {
+    this.queue.push(flight);
+    this.queuedClaims += flight.request.size;
+    if (this.connection || this.opening) return this.pump();
+    // A connection that closed while idle is made again within the usual deadline, and is no outage.
+    this.open(!this.everOpened).then(
+      () => this.pump(),
+      () => undefined,
+    );
+  }
+
+  private pump(): void {
+    if (this.opening || !this.connection) return;
+    const closed = this.route.closedByUser();
+    if (closed) return this.fail(closed);
+    while (this.claimsInFlight < MAX_CLAIMS_IN_FLIGHT && this.queue.length > 0) {
+      const flight = this.queue.shift()!;
+      this.queuedClaims -= flight.request.size;
+      this.transmit(flight, this.connection.client);
+    }
+    if (this.inFlight.size === 0) this.whenIdle?.();
+  }
+
+  private transmit(flight: Flight, client: Redis): void {
+    const { request } = flight;
+    const sentAtMs = performance.now();
+    const giveUpAtMs = this.watchdog.expect(sentAtMs);
+    // Only a redirected probe leaves the offset unknown; our own wall clock is then the best guess.
+    const deadlineMs = this.opening ? 0 : giveUpAtMs + (this.clockOffsetMs ?? Date.now() - sentAtMs);
+    const command = request.encode({ deadlineMs, mayRepeat: this.route.mayRepeat });
+    command[0] = flight.sendSource ? request.script.source : request.script.sha;
+    // Commands that follow in the same tick share one write.
+    if (this.inFlight.size > 0 && request.size < 16 && client.stream.writableCorked === 0)
+      corkForThisTick(client);
+    this.inFlight.add(flight);
+    this.claimsInFlight += request.size;
+    if (flight.asking) client.asking().catch(() => undefined);
+    client.callBuffer(flight.sendSource ? 'eval' : 'evalsha', command).then(
+      (reply) => this.land(flight, sentAtMs, reply, undefined),
+      (error) => this.land(flight, sentAtMs, undefined, error),
+    );
+  }
+
+  private land(flight: Flight, sentAtMs: number, reply: unknown, error: unknown): void {
+    if (!this.inFlight.has(flight)) return;
+    const nowMs = performance.now();
+    let finished: boolean;
+    try {
+      finished =
+        error === undefined
+          ? this.accept(flight.request, reply, sentAtMs, nowMs)
+          : this.reject(flight, error);
+    } catch (failure) {
+      return this.fail(failure);
+    }
+    this.inFlight.delete(flight);
+    this.claimsInFlight -= flight.request.size;
+    this.watchdog.heard(nowMs, this.inFlight.size > 0);
+    if (!finished && this.connection) this.transmit(flight, this.connection.client);
+    this.pump();
+  }
+
+  private accept(request: Request, reply: unknown, sentAtMs: number, nowMs: number): boolean {
+    if (request.size > 0) this.context.health.answered(nowMs - sentAtMs);
+    return request.accept(reply, {
+      elapsedMs: nowMs - sentAtMs,
+      noteServerTime: (serverMs) => {
+        // The server read its clock between our two readings. An offset beyond that means its clock stepped.
+        const known = this.clockOffsetMs ?? Infinity;
+        this.clockOffsetMs =
+          known > serverMs - sentAtMs ? serverMs - nowMs : Math.max(known, serverMs - nowMs);
+      },
+    });
+  }
+
+  /** Only an error that proves the script did not run lets it be sent again. */
+  private reject(flight: Flight, error: unknown): boolean {
+    const message = messageOf(error);
+    if (message.startsWith('NOSCRIPT') && !flight.sendSource) return !(flight.sendSource = true);
+    if (!this.route.redirect || !REDIRECTION.test(message)) throw error;
+    // Nothing but the probe flies while opening, and a node that redirects it is up.
+    if (this.opening) this.opening.end(undefined);
+    else this.route.redirect(flight.request, message);
+    return true;
+  }
+
+  /** Connects, then runs an empty batch, which loads the script, reads the clock and proves that writes work. */
+  private open(patient: boolean): Promise<void> {
+    const { timeoutMs } = this.context;
+    return new Promise((resolve, reject) => {
+      const current = (): boolean => this.opening === opening;
+      const tried = (error: Error | undefined) => {
+        if (!current()) return;
+        if (error) return this.fail(error);
+        this.opening = undefined;
+        this.everOpened = true;
+        this.watchdog.patienceMs = timeoutMs;
+        resolve();
+      };
+      const opening = (this.opening = { end: tried, reject });
+      this.watchdog.patienceMs = patient ? Math.max(CONNECT_GRACE_MS, timeoutMs) : timeoutMs;
+      this.watchdog.expect(performance.now());
+      this.connect(current).then((client) => {
+        if (!client || !current()) return;
+        // A server that connects but answers too slowly is still down.
+        if (this.breaker.error) this.watchdog.patienceMs = timeoutMs;
+        this.watchdog.heard(performance.now(), true);
+        const probe = new Batch(this.context, this.probeTag);
+        probe.add(0, [], tried);
+        this.transmit({ request: probe, asking: false, sendSource: true }, client);
+      }, tried);
+    });
+  }
+
+  private async connect(stillWanted: () => boolean): Promise<Redis | undefined> {
+    const closed = this.route.closedByUser();
+    if (closed) throw closed;
+    const { client, owned } = await this.route.dial();
+    if (!stillWanted()) return undefined;
+    this.clockOffsetMs = undefined;
+    this.connection = new Connection(client, owned, (error) => {
+      if (this.inFlight.size > 0 || this.opening) this.fail(error);
+      else this.disconnect();
+    });
+    await this.connection.ready;
+    return client;
+  }
+
+  private async probe(): Promise<void> {
+    if (!this.route.retired?.()) await this.open(true);
+  }
+
+  private disconnect(): void {
+    this.connection?.drop();
+    this.connection = undefined;
+  }
+
+  /** Opens the breaker and fails every waiting call. Whatever Redis still holds of them is past its deadline. */
+  private fail(cause: unknown): void {
+    const error = classify(cause);
+    const flights = [...this.inFlight, ...this.queue.drain()];
+    const { opening } = this;
+    this.opening = undefined;
+    this.inFlight.clear();
+    this.claimsInFlight = this.queuedClaims = 0;
+    this.watchdog.stop();
+    this.disconnect();
+    this.breaker.open(error);
+    opening?.reject(error);
+    for (const { request } of flights) request.fail(error);
+    this.whenIdle?.();
+  }
+}
+
+function corkForThisTick({ stream }: Redis): void {
+  stream.cork();
+  process.nextTick(() => stream.uncork());
+}

@@ -1,0 +1,24 @@
+// What a Redis script is given. This folder is compiled to Lua by `scripts/compile-lua.cjs` and never runs in Node.
+/** @noSelfInFile */
+
+type Argument = string | number;
+
+declare const KEYS: string[];
+declare const ARGV: string[];
+
+/** @noSelf */
+declare const redis: {
+  call: <Reply>(this: void, ...command: Argument[]) => Reply;
+  pcall: <Reply>(this: void, ...command: Argument[]) => Reply & { err?: string };
+};
+declare const cjson: { decode: <Value>(this: void, json: string) => Value };
+declare const struct: {
+  pack: (this: void, format: string, ...values: number[]) => string;
+  unpack: (this: void, format: string, data: string, position: number) => LuaMultiReturn<number[]>;
+};
+declare const string: {
+  format: (this: void, format: string, ...values: number[]) => string;
+  match: (this: void, text: string, pattern: string) => string | undefined;
+};
+declare const table: { concat: (this: void, parts: string[]) => string };
+declare function tonumber(text: string | undefined): number | undefined;
