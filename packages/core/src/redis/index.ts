@@ -56,19 +56,16 @@ export function redisStore(target: string | Redis | Cluster, given: RedisStoreOp
     groupOf: isCluster ? slotOf : undefined,
     send: (operation, claims, done) => batcher.add(operation, claims, done),
     countInstances,
-    watch(watcher) {
-      health.add(watcher);
-      topology ??= connect(context);
-      return async () => {
-        health.watchers.delete(watcher);
-        if (health.watchers.size > 0 || !topology) return;
-        batcher.flush();
-        // If this is lost, the fleet stops counting this instance a few seconds later.
-        leave().catch(() => undefined);
-        const closing = topology;
-        topology = undefined;
-        await closing.close();
-      };
-    },
+    watch: (watcher) =>
+      health.watch(
+        watcher,
+        () => (topology = connect(context)),
+        () => {
+          batcher.flush();
+          // If this is lost, the fleet stops counting this instance a few seconds later.
+          leave().catch(() => undefined);
+          topology = undefined;
+        },
+      ),
   };
 }

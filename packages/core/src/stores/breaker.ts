@@ -5,12 +5,24 @@ const PROBE_INTERVAL_MS = 200;
 
 /** Tells every limiter on a store how it is doing. The store is up when none of its parts is down. */
 export class Health {
-  readonly watchers = new Set<StoreWatcher>();
+  private readonly watchers = new Set<StoreWatcher>();
+  private connection: { close(): Promise<void> } | undefined;
   private readonly failures = new Map<Breaker, Error>();
 
-  add(watcher: StoreWatcher): void {
+  /** Connects for the first watcher. When the last one stops, calls `leave` and closes the connection. */
+  watch(
+    watcher: StoreWatcher,
+    connect: () => { close(): Promise<void> },
+    leave: () => void,
+  ): () => Promise<void> {
+    if (this.watchers.size === 0) this.connection = connect();
     this.watchers.add(watcher);
     for (const error of this.failures.values()) watcher.down(error);
+    return async () => {
+      if (!this.watchers.delete(watcher) || this.watchers.size > 0) return;
+      leave();
+      await this.connection?.close();
+    };
   }
 
   report(part: Breaker, error: Error | undefined): void {

@@ -93,6 +93,7 @@ export class SharedRunner implements Runner {
     const errors = await Promise.all(this.split(remote).map((group) => this.changeGroup(operation, group)));
     const cause = errors.find((error) => error !== undefined);
     if (cause && operation >= RESET) {
+      if (cause instanceof WeirgateError) throw cause;
       throw new WeirgateError(
         'WEIRGATE_STORE_UNAVAILABLE',
         `The store did not take the change: ${cause.message}`,
