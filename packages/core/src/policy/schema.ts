@@ -16,7 +16,7 @@ const allowanceEntries = {
 };
 
 /** What other limiters call our options. */
-const RENAMED = {
+export const RENAMED = {
   max: 'Use "limit".',
   points: 'Use "limit".',
   windowMs: `Use "window", with a unit, as in '1m'.`,

@@ -27,7 +27,9 @@ export type AnyResponse = any;
 /* eslint-enable @typescript-eslint/no-explicit-any */
 
 export type NamedSource = 'ip' | 'user' | 'apiKey' | 'tenant' | 'global';
-export type KeySource<Request = AnyRequest> = NamedSource | ((request: Request) => unknown);
+/** A function's `address` is the client's, as it would be counted; undefined for a message that has none. */
+export type KeySource<Request = AnyRequest> =
+  NamedSource | ((request: Request, address: string | undefined) => unknown);
 
 /** The numbers that a plan or a per-customer override can change. */
 export interface Allowance {
