@@ -3,8 +3,7 @@ import type { Id, Identity } from '../identity/types';
 import type { Decision, Limiter, LimiterOptions } from '../limiter/types';
 import type { CompiledPolicy } from '../policy/compiled';
 import type { Allowance, Numeric, Policies, Policy, Priority } from '../policy/types';
-
-type Awaitable<Value> = Value | PromiseLike<Value>;
+import type { Awaitable } from './awaitable';
 
 /** What the app knows about a caller. */
 export interface Caller {
@@ -24,7 +23,9 @@ export interface VerifiedKey extends Omit<Caller, 'apiKey'> {
 export type HeaderDialect = 'ietf' | 'ietf-12' | 'split' | 'legacy';
 
 /** CIDRs, addresses, and identities such as `{ user: 7 }`. */
-export type AccessList = readonly (string | { ip: string } | { user: Id } | { apiKey: Id } | { tenant: Id })[];
+export type AccessList = readonly (
+  string | { ip: string } | { user: Id } | { apiKey: Id } | { tenant: Id }
+)[];
 
 export interface GateOptions<Request, Response, Name extends string = string> extends Omit<
   LimiterOptions,
@@ -33,6 +34,12 @@ export interface GateOptions<Request, Response, Name extends string = string> ex
   policies?: Policies<Name, Request, Response>;
   /** An existing limiter, instead of `policies` and `store`. */
   limiter?: Limiter<Name>;
+  /** The flood wall: policies that run first and that `routes` never prices. */
+  edge?: NoInfer<Name> | readonly NoInfer<Name>[];
+  /** The policies of a stage that names none. */
+  defaults?: NoInfer<Name> | readonly NoInfer<Name>[];
+  /** Costs by route for `defaults` or, without those, for all but `edge`. A stage's own cost comes first. */
+  routes?: StageOptions<Request, NoInfer<Name>>['routes'];
   trustProxy?: Numeric | readonly string[] | false;
   clientIpHeader?: string;
   identify?: (request: Request) => Awaitable<Caller | null | undefined>;
@@ -60,7 +67,7 @@ export type Cost<Request, Name extends string = string> =
 export interface StageOptions<Request, Name extends string = string> {
   cost?: Cost<Request, Name>;
   /** Costs by route, as in `{ 'GET /search': 5 }`. */
-  routes?: Record<string, Cost<Request, Name> | { cost?: Cost<Request, Name>; priority: Priority }>;
+  routes?: Record<string, Cost<Request, Name> | { cost?: Cost<Request, Name>; priority?: Priority }>;
   priority?: Priority;
 }
 
@@ -86,6 +93,10 @@ export interface Framework<Request, Response> {
   route(request: Request): string | undefined;
   /** The framework's own proxy setting, in any form that Express or Fastify accept. */
   trustProxy(request: Request): unknown;
+  /** True for a router that, like Fastify's, sends `/users/` to `/users/:id`. */
+  readonly emptyParameters?: boolean;
+  /** Called once a request holds slots or counts by outcome: from then on, report errors with `markThrown`. */
+  watchErrors?(request: Request): void;
 }
 
 /** A request that must not reach its handler. Status and headers are already on the response, if there is one. */
@@ -128,10 +139,16 @@ export interface Gate<Request, Response> {
   /** The policy of that name; throws, naming `place`, if there is none. */
   policy(name: string, place: string): CompiledPolicy;
   /** Validates and compiles once. */
-  stage(policies: readonly string[], options: StageOptions<Request>, placement: Placement): Stage<Request, Response>;
+  stage(
+    policies: readonly string[],
+    options: StageOptions<Request>,
+    placement: Placement,
+  ): Stage<Request, Response>;
   /** Notes that the handler threw, so the request is a failure whatever status is sent. */
   markThrown(request: Request): void;
   /** The handler is done: frees slots and refunds by outcome. For calls without a response, and for clients that left. */
   finish(request: Request, outcome: 'success' | 'failure' | 'unknown'): void;
+  /** The client's address as it is counted. Runs none of the app's callbacks. */
+  addressOf(request: Request): Identity;
   explain(request: Request): Promise<Explanation>;
 }

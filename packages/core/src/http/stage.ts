@@ -1,0 +1,91 @@
+import type { IncomingMessage } from 'node:http';
+import type { Priority } from '../policy/types';
+import { ConfigError, suggest, validate, type Path } from '../policy/validate';
+import { after, firstOf } from './awaitable';
+import type { GateContext } from './context';
+import { passFreely, Passage, type Verdict } from './request/passage';
+import { Visit, visitOf } from './request/visit';
+import { ceilingOf, compileRoutes, type RouteTable } from './routing/routes';
+import { stageSchema, type Price } from './schema';
+import type { Placement, Stage, StageOptions } from './types';
+
+/** A stage as it was validated at start-up. */
+export interface StagePlan<Request, Response> {
+  readonly gate: GateContext<Request, Response>;
+  readonly policies: readonly string[];
+  readonly cost: Price | undefined;
+  readonly priority: Priority | undefined;
+  readonly route: string | undefined;
+  readonly perCall: boolean;
+}
+
+const NO_PATHS: readonly string[] = [];
+
+const isPreflight = ({ method, headers }: IncomingMessage): boolean =>
+  method === 'OPTIONS' &&
+  headers.origin !== undefined &&
+  headers['access-control-request-method'] !== undefined;
+
+/** Throws if a cost is given for a policy that is not among `known`. */
+export function checkNames(price: Price | undefined, known: readonly string[], path: Path): void {
+  const unknown = typeof price === 'object' && Object.keys(price).find((name) => !known.includes(name));
+  if (unknown)
+    throw new ConfigError([...path, unknown], `no such policy applies here. ${suggest(unknown, known)}`);
+}
+
+export function createStage<Request, Response>(
+  gate: GateContext<Request, Response>,
+  names: readonly string[],
+  options: StageOptions<Request>,
+  { place, route, perCall = false }: Placement,
+): Stage<Request, Response> {
+  const { framework, settings, exemptPredicates } = gate;
+  const policies = [...new Set(names)];
+  const { cost, priority, routes } = validate(stageSchema, options, [place]);
+  const table: RouteTable | undefined = routes && compileRoutes(routes, [place, 'routes'], ceilingOf(cost));
+  const plan: StagePlan<Request, Response> = { gate, policies, cost, priority, route, perCall };
+
+  const known = gate.engine.policies().map(({ name }) => name);
+  checkNames(cost, policies, [place, 'cost']);
+  for (const each of table?.routes ?? []) checkNames(each.cost, known, [place, 'routes', each.pattern]);
+
+  /** A call's stages share a visit, which `gate.finish` ends, so the same object may stand for the next call. */
+  function visitFor(request: Request, raw: IncomingMessage | undefined): Visit {
+    if (raw && !perCall) return visitOf(raw);
+    const visit = gate.calls.get(request as object) ?? new Visit();
+    gate.calls.set(request as object, visit);
+    return visit;
+  }
+
+  function run(request: Request, response: Response | undefined): Verdict {
+    const raw = framework.rawRequest(request);
+    const method = raw?.method ?? '';
+    // A resolver or a message is not the HTTP request that carried it: that path exempts and prices nothing.
+    const paths = raw && !perCall ? framework.paths(request) : NO_PATHS;
+    const placedOn = framework.route(request);
+    if (gate.isExemptPath(method, paths, placedOn)) return passFreely(request);
+    if (settings.exemptPreflights && raw && !perCall && isPreflight(raw)) return passFreely(request);
+
+    const pass = (): Verdict =>
+      new Passage(
+        plan,
+        request,
+        response,
+        raw,
+        raw && response !== undefined
+          ? { request: raw, response: framework.rawResponse(response) }
+          : undefined,
+        visitFor(request, raw),
+        table?.match(method, paths, framework.emptyParameters),
+        gate.routes?.match(method, paths, framework.emptyParameters),
+        placedOn,
+      ).run();
+    if (exemptPredicates.length === 0) return pass();
+    const exempt = firstOf(exemptPredicates, (predicate) =>
+      after(predicate(request), (yes) => yes || undefined),
+    );
+    return after(exempt, (yes) => (yes ? passFreely(request) : pass()));
+  }
+
+  return { run };
+}

@@ -1,0 +1,99 @@
+import { ConfigError, type Decision, type Limiter } from '@weirgate/core';
+import {
+  createGate,
+  createInlineGate,
+  type Explanation,
+  type Gate,
+  type GateOptions,
+  type InlineOptions,
+  type Stage,
+  type StageOptions,
+  type Stop,
+} from '@weirgate/core/http';
+import type { NextFunction, Request, Response } from 'express';
+import { expressFramework } from './framework';
+
+declare global {
+  // eslint-disable-next-line @typescript-eslint/no-namespace -- Express's types are extended through this namespace
+  namespace Express {
+    interface Request {
+      /** The latest stage's decision. Set once the request has passed a Weirgate middleware, even if exempt. */
+      rateLimit: Decision;
+    }
+  }
+}
+
+export type RateLimitOptions = InlineOptions<Request, Response>;
+export type CreateRateLimitOptions<Name extends string = string> = GateOptions<Request, Response, Name>;
+export type LimitOptions<Name extends string = string> = StageOptions<Request, Name>;
+
+/** Takes any route's request, so that the handlers after it keep the types of their parameters. */
+export type Middleware = (request: object, response: object, next: NextFunction) => void;
+
+interface Inspectable<Name extends string> {
+  /** The engine, for `reset`, `block`, events and `close`. */
+  readonly limiter: Limiter<Name>;
+  /** How this request's address and keys are derived. Spends nothing. */
+  explain(request: Request): Promise<Explanation>;
+}
+
+export interface RateLimitMiddleware extends Middleware, Inspectable<string> {}
+
+export interface Limit<Name extends string = string> extends Inspectable<Name> {
+  /** Middleware that makes one decision over these policies. Without any, over `defaults`. */
+  (policies?: Name | readonly Name[], options?: LimitOptions<Name>): Middleware;
+}
+
+function toMiddleware(stage: Stage<Request, Response>): Middleware {
+  const proceed = (stop: Stop | undefined, response: Response, next: NextFunction): void =>
+    stop ? stop.send(response) : next();
+  // Express reads a falsy error, 'route' and 'router' as leave to go on, which would skip the limit.
+  const fail = (error: unknown, next: NextFunction): void =>
+    next(typeof error === 'object' && error !== null ? error : new Error(String(error)));
+
+  return function weirgate(request, response, next) {
+    let verdict;
+    try {
+      verdict = stage.run(request as Request, response as Response);
+    } catch (error) {
+      return fail(error, next);
+    }
+    if (!(verdict instanceof Promise)) return proceed(verdict, response as Response, next);
+    verdict.then((stop) => proceed(stop, response as Response, next)).catch((error) => fail(error, next));
+  };
+}
+
+const inspectable = (gate: Gate<Request, Response>): Inspectable<string> => ({
+  limiter: gate.limiter,
+  explain: (request) => gate.explain(request),
+});
+
+/** Middleware for one policy, as in `app.use(rateLimit({ limit: 100, window: '1m' }))`. */
+export function rateLimit(options: RateLimitOptions): RateLimitMiddleware {
+  const framework = expressFramework((request) => gate.markThrown(request));
+  const { gate, stage } = createInlineGate(options, framework, 'rateLimit()');
+  return Object.assign(toMiddleware(stage), inspectable(gate));
+}
+
+/** Sets up named policies once, and returns `limit`, which makes middleware from them. */
+export function createRateLimit<Name extends string = string>(
+  options: CreateRateLimitOptions<Name>,
+): Limit<Name> {
+  const gate: Gate<Request, Response> = createGate(
+    options as CreateRateLimitOptions,
+    expressFramework((request) => gate.markThrown(request)),
+  );
+
+  function limit(policies = options.defaults, stageOptions: LimitOptions<Name> = {}): Middleware {
+    const names: unknown[] = [policies].flat();
+    if (names.length === 0 || !names.every((name) => typeof name === 'string')) {
+      throw new ConfigError(
+        ['limit()'],
+        `name the policies, as in app.use(limit('api', { cost: 5 })), or set "defaults" in createRateLimit().`,
+      );
+    }
+    return toMiddleware(gate.stage(names, stageOptions, { place: `limit(${names.join(', ')})` }));
+  }
+
+  return Object.assign(limit, inspectable(gate));
+}
