@@ -24,8 +24,10 @@ const config: Config = {
       },
     ],
   },
-  // Nest 12 ships as ES modules, which Jest's loader cannot require.
-  transformIgnorePatterns: ['/node_modules/(?!@nestjs/)'],
+  // Nest 12 and a few of Fastify's parts ship as ES modules, which Jest's loader cannot require.
+  transformIgnorePatterns: [
+    '^(?!.*/node_modules/(@nestjs|path-to-regexp|cookie|set-cookie-parser)/).*/node_modules/',
+  ],
   moduleNameMapper: {
     '^weirgate$': '<rootDir>/packages/core/src/index.ts',
     '^weirgate/(express|nestjs|client)$': '<rootDir>/packages/$1/src/index.ts',
