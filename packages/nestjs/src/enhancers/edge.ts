@@ -1,0 +1,57 @@
+import type { AbstractHttpAdapter } from '@nestjs/core';
+import { pathOf, type Stop } from '@weirgate/core/http';
+import type { NestStage } from '../options.js';
+import type { Plan } from '../planning/plans.js';
+import { patternSource } from '../planning/routes.js';
+import { sendStop, type HttpRequest, type HttpResponse } from '../transports/platform.js';
+
+type Next = (error?: unknown) => void;
+
+/** Holds the plan whose own edge a request met because of its path. The first guard checks that guess. */
+export const GUESSED_PLAN = Symbol('guessed plan');
+
+export type EdgeRequest = HttpRequest & { [GUESSED_PLAN]?: Plan };
+
+/** The edge comes before routing, so it finds the handlers that skip it by their paths. */
+function planGuesser(plans: readonly Plan[]): (request: HttpRequest) => Plan | undefined {
+  const candidates = plans
+    .filter(({ ownEdge }) => ownEdge)
+    // Too small a charge is made up later; too large a one can't be.
+    .sort((a, b) => Number(!!a.ownEdge!.stage) - Number(!!b.ownEdge!.stage))
+    .map((plan) => {
+      const { method, paths } = plan.route!;
+      const methods = { ALL: '\\S+', GET: '(?:GET|HEAD)' }[method] ?? method;
+      return { plan, pattern: new RegExp(`^${methods} (?:${paths.map(patternSource).join('|')})/?$`, 'i') };
+    });
+  if (candidates.length === 0) return () => undefined;
+  const any = new RegExp(candidates.map(({ pattern }) => pattern.source).join('|'), 'i');
+  return ({ method, url = '' }) => {
+    const line = `${method} ${pathOf(url)}`;
+    return any.test(line) ? candidates.find(({ pattern }) => pattern.test(line))?.plan : undefined;
+  };
+}
+
+/** Runs `edge` on every HTTP request: after CORS, and before Nest routes it. */
+export function installEdge(adapter: AbstractHttpAdapter, edge: NestStage, plans: readonly Plan[]): void {
+  const guess = planGuesser(plans);
+  const proceed = (stop: Stop | undefined, response: HttpResponse, next: Next) =>
+    stop ? sendStop(stop, response) : next();
+
+  function run(request: EdgeRequest, response: HttpResponse, next: Next): void {
+    const plan = guess(request);
+    if (plan) request[GUESSED_PLAN] = plan;
+    const result = (plan ? plan.ownEdge!.stage : edge)?.run(request, response);
+    if (result instanceof Promise) result.then((stop) => proceed(stop, response, next)).catch(next);
+    else proceed(result, response, next);
+  }
+
+  if (adapter.getType() === 'fastify') {
+    adapter.getInstance<{ addHook(name: string, hook: typeof run): void }>().addHook('onRequest', run);
+    return;
+  }
+  // Express has parsed the body by now, and after a failure it calls only middleware with four parameters.
+  adapter.use((parseError: unknown, request: EdgeRequest, response: HttpResponse, next: Next) =>
+    run(request, response, (error) => next(error ?? parseError)),
+  );
+  adapter.use(run);
+}

@@ -1,0 +1,153 @@
+import type { ServerResponse } from 'node:http';
+import type { CallHandler, CanActivate, ExecutionContext } from '@nestjs/common';
+import type { ApplicationConfig } from '@nestjs/core';
+import type { Stop } from '@weirgate/core/http';
+import { finalize, tap, type Observable } from 'rxjs';
+import type { NestGate, NestStage } from '../options.js';
+import type { Plan } from '../planning/plans.js';
+import { createCall, type Call } from '../transports/call.js';
+import { LIMITED_ROUTE, type RoutedRequest } from '../transports/framework.js';
+import { rawResponse, type HttpResponse } from '../transports/platform.js';
+import { refusalFor } from '../transports/refusal.js';
+import { GUESSED_PLAN, type EdgeRequest } from './edge.js';
+import { untilHandlerEnds } from './handler-end.js';
+
+export const ENFORCER = 'weirgate:enforcer';
+
+/** A refusal is thrown, so a guard's answer is always true. It is a promise only when something has to be waited for. */
+type Passed = true | Promise<true>;
+
+/** One app's work per request, on behalf of its guards and interceptors. */
+export interface Enforcer {
+  beforeGuards(context: ExecutionContext): Passed;
+  afterGuards(context: ExecutionContext): Passed;
+  isGlobal(guard: CanActivate): boolean;
+  /** These two return undefined when the call needs no watching. */
+  watchHandler(context: ExecutionContext, next: CallHandler): Observable<unknown> | undefined;
+  watchBypass(context: ExecutionContext, next: CallHandler): Observable<unknown> | undefined;
+}
+
+export interface PlanBook {
+  planOf(context: ExecutionContext): Plan | undefined;
+  edge(): NestStage | undefined;
+}
+
+function raise(stop: Stop | undefined, transport: string): true {
+  // eslint-disable-next-line @typescript-eslint/only-throw-error -- see Refusal
+  if (stop) throw refusalFor(stop, transport);
+  return true;
+}
+
+function pass(
+  stage: NestStage | undefined,
+  request: object,
+  response: HttpResponse | undefined,
+  transport: string,
+): Passed {
+  const result = stage?.run(request, response);
+  return result instanceof Promise ? result.then((stop) => raise(stop, transport)) : raise(result, transport);
+}
+
+export function createEnforcer(gate: NestGate, book: PlanBook, config: ApplicationConfig): Enforcer {
+  /** By a call's arguments, which are one array for all its guards and interceptors. */
+  const calls = new WeakMap<object, Call>();
+  const pastGuards = new WeakSet<object>();
+  const watched = new WeakSet<Call>();
+
+  /** No interceptor sees a guard's error, and an app's filter may answer it with 200. */
+  function failUnlessPastGuards(request: object, response: ServerResponse): true {
+    const end = response.end.bind(response) as (...args: unknown[]) => ServerResponse;
+    response.end = (...args: unknown[]) => {
+      if (!pastGuards.has(request)) gate.markThrown(request);
+      return end(...args);
+    };
+    return true;
+  }
+
+  function firstStage(plan: Plan, request: RoutedRequest, response: HttpResponse): Passed {
+    if (plan.limitedRoute) request[LIMITED_ROUTE] = plan.limitedRoute;
+    const passed = pass(plan.before, request, response, 'http');
+    if (!plan.needsOutcome) return passed;
+    const watchGuards = () => failUnlessPastGuards(request, rawResponse(response));
+    return passed === true ? watchGuards() : passed.then(watchGuards);
+  }
+
+  function beforeRoute(plan: Plan, [request, response]: [EdgeRequest, HttpResponse]): Passed {
+    const guessed = request[GUESSED_PLAN];
+    if (guessed === undefined || guessed === plan) return firstStage(plan, request, response);
+    const passed = pass(plan.ownEdge ? plan.ownEdge.stage : book.edge(), request, response, 'http');
+    return passed === true
+      ? firstStage(plan, request, response)
+      : passed.then(() => firstStage(plan, request, response));
+  }
+
+  async function lastStageOfWatchedCall(plan: Plan, call: Call): Promise<true> {
+    try {
+      return await pass(plan.after, call, undefined, call.transport);
+    } catch (error) {
+      gate.finish(call, 'failure');
+      throw error;
+    }
+  }
+
+  const watchedCallOf = (context: ExecutionContext) =>
+    book.planOf(context)?.needsOutcome ? calls.get(context.getArgs()) : undefined;
+
+  const enforcer: Enforcer = {
+    isGlobal: (guard) => config.getGlobalGuards().includes(guard),
+
+    beforeGuards(context) {
+      const plan = book.planOf(context);
+      if (!plan) return true;
+      if (context.getType() === 'http') return beforeRoute(plan, context.getArgs());
+      if (plan.policies.length === 0 || calls.has(context.getArgs())) return true;
+      const call = createCall(context);
+      calls.set(context.getArgs(), call);
+      return pass(plan.before, call, undefined, call.transport);
+    },
+
+    afterGuards(context) {
+      const plan = book.planOf(context);
+      if (!plan) return true;
+      if (context.getType() === 'http') {
+        const [request, response] = context.getArgs<[object, HttpResponse]>();
+        if (plan.needsOutcome) pastGuards.add(request);
+        return pass(plan.after, request, response, 'http');
+      }
+      const call = calls.get(context.getArgs());
+      if (plan.policies.length === 0) return true;
+      // A method that is both a route and a message handler has no first guard among messages.
+      if (!call)
+        return Promise.resolve(enforcer.beforeGuards(context)).then(() => enforcer.afterGuards(context));
+      return plan.needsOutcome
+        ? lastStageOfWatchedCall(plan, call)
+        : pass(plan.after, call, undefined, call.transport);
+    },
+
+    watchHandler(context, next) {
+      if (context.getType() !== 'http') {
+        const call = watchedCallOf(context);
+        if (!call) return undefined;
+        watched.add(call);
+        return untilHandlerEnds(next.handle(), book.planOf(context)!.leaseMs, (outcome) =>
+          gate.finish(call, outcome),
+        );
+      }
+      if (!book.planOf(context)?.needsOutcome) return undefined;
+      const [request, response] = context.getArgs<[object, HttpResponse]>();
+      return next.handle().pipe(
+        tap({
+          error: () => gate.markThrown(request),
+          // Nest drops a stream whose client has left, and never ends its response.
+          unsubscribe: () => rawResponse(response).req.socket.destroyed && gate.finish(request, 'unknown'),
+        }),
+      );
+    },
+
+    watchBypass(context, next) {
+      const call = watchedCallOf(context);
+      return call && next.handle().pipe(finalize(() => watched.has(call) || gate.finish(call, 'unknown')));
+    },
+  };
+  return enforcer;
+}
