@@ -4,6 +4,8 @@ import { WeirgateError } from '../support/errors';
 
 /** Renders a value that a user gave, briefly, for an error message. */
 export function show(value: unknown): string {
+  // It may hold a password.
+  if (typeof value === 'string' && /:\/\/.*@/.test(value)) return 'a URL';
   if (typeof value === 'string')
     return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}...` : value);
   if (typeof value === 'function') return 'a function';

@@ -2,6 +2,7 @@
 import { ALLOWED, LEASES } from '../../algorithms/model';
 import type { Claim } from '../claim';
 import { integersAt, placeOf, PRESSURE, type KeyTable } from './key-table';
+import { chargedAtMs } from './rows';
 
 /** The pressure of a key that is being limited or holds a slot. It stays until it expires. */
 const PINNED = 1 << 20;
@@ -12,9 +13,22 @@ const MOST_ROWS_TO_TRY = 128;
 export function notePressure(table: KeyTable, row: number, claim: Claim): void {
   const { rule, remaining } = claim;
   const pinned =
-    remaining === 0 || remaining < claim.cost || claim.verdict !== ALLOWED || rule.algorithm === LEASES;
+    remaining === 0 ||
+    remaining < claim.cost ||
+    claim.verdict !== ALLOWED ||
+    rule.algorithm === LEASES ||
+    claim.overflowed;
   const spentShare = 1 - (remaining * claim.weight) / rule.capacity;
   table.pageOf(row).integers[integersAt(row) + PRESSURE] = pinned ? PINNED : spentShare * (PINNED - 1);
+}
+
+/** What was noted, fading to nothing between the key's last charge and its expiry. */
+function pressureNow(table: KeyTable, row: number, nowMs: number): number {
+  const noted = table.pageOf(row).integers[integersAt(row) + PRESSURE];
+  const expiresAtMs = table.expiresAtMs(row);
+  return noted === PINNED
+    ? PINNED
+    : noted * Math.min(1, (expiresAtMs - nowMs) / (expiresAtMs - chargedAtMs(table, row)));
 }
 
 /** Removes an expired key, else the one nearest to fresh in a sample, sparing `claims`. False if none may go. */
@@ -28,9 +42,9 @@ export function evictOne(table: KeyTable, nowMs: number, claims: readonly Claim[
       victim = row;
       break;
     }
-    const { integers, ids } = table.pageOf(row);
-    const pressure = integers[integersAt(row) + PRESSURE];
-    if (pressure >= lowest || claims.some((claim) => claim.key.id === ids[placeOf(row)])) continue;
+    const pressure = pressureNow(table, row, nowMs);
+    if (pressure >= lowest || claims.some((claim) => claim.key.id === table.pageOf(row).ids[placeOf(row)]))
+      continue;
     victim = row;
     lowest = pressure;
   }

@@ -21,6 +21,9 @@ export function readState(table: KeyTable, row: number, nowMs: number, state: St
   state.entries = entries?.[placeOf(row)];
 }
 
+export const chargedAtMs = (table: KeyTable, row: number): number =>
+  table.pageOf(row).doubles[doublesAt(row) + 1];
+
 export function writeState(table: KeyTable, row: number, state: State): void {
   const page = table.pageOf(row);
   const { doubles } = page;
