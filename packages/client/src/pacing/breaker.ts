@@ -1,5 +1,6 @@
 // The storm breaker. Its state lives in the engine, so one piece of code serves an instance or a fleet.
 import { createLimiter, memoryStore, type Identity, type Limiter } from '@weirgate/core';
+import { engineOf } from '@weirgate/core/internal';
 import type { BreakerSettings, Settings } from '../settings';
 
 /** A circuit that nobody probes closes by itself this long after its probe was due. */
@@ -8,7 +9,8 @@ const FORGET_MS = 600_000;
 export class Breaker {
   readonly openForMs: number;
   readonly shared: boolean;
-  private readonly limiter: Limiter;
+  private readonly own: Limiter;
+  private readonly fleet: Limiter | undefined;
   /** Counts 429s, and is blocked from the circuit's opening until a probe is served. */
   private readonly storm: string;
   /** Gives out one probe per `openFor`. */
@@ -22,15 +24,12 @@ export class Breaker {
     this.shared = shared;
     this.storm = `client.storm.${name}`;
     this.probe = `client.probe.${name}`;
-    this.limiter = createLimiter({
-      store: (shared && store) || memoryStore(),
-      instances,
-      logger,
-      policies: {
-        [this.storm]: { algorithm: 'sliding-log', limit: threshold, window: `${within}ms` },
-        [this.probe]: { limit: 1, window: `${openFor}ms` },
-      },
-    });
+    const policies = {
+      [this.storm]: { algorithm: 'sliding-log', limit: threshold, window: `${within}ms` },
+      [this.probe]: { limit: 1, window: `${openFor}ms` },
+    } as const;
+    this.own = createLimiter({ store: memoryStore(), logger, policies });
+    this.fleet = shared && store ? createLimiter({ store, instances, logger, policies }) : undefined;
   }
 
   async isOpen(key: Identity): Promise<boolean> {
@@ -61,7 +60,12 @@ export class Breaker {
     if (wasProbe) await this.limiter.unblock(this.storm, key);
   }
 
-  close(): Promise<void> {
-    return this.limiter.close();
+  async close(): Promise<void> {
+    await Promise.all([this.own.close(), this.fleet?.close()]);
+  }
+
+  /** A store that is down can neither open nor close a circuit, so this instance then keeps its own. */
+  private get limiter(): Limiter {
+    return this.fleet && engineOf(this.fleet).status().storeUp ? this.fleet : this.own;
   }
 }

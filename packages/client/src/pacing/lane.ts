@@ -29,7 +29,9 @@ export interface Call {
 
 interface Turn {
   readonly call: Call;
-  booking: Decision | undefined;
+  /** True if it was booked while the wall seemed far. */
+  readonly isBurst: boolean;
+  booking?: Decision;
   atMs: number;
   hasSlot: boolean;
 }
@@ -140,14 +142,14 @@ export class Lane {
     const { allowance } = this.standing;
     const nowMs = performance.now();
     if (this.refilledAtMs > nowMs) return this.refilledAtMs;
-    const calls: Call[] = [];
+    const turns: Turn[] = [];
     const bookings: Promise<Decision | undefined>[] = [];
     let cost = this.turns.reduce((sum, turn) => sum + turn.call.cost, 0);
     let aheadMs = Math.max(0, (this.turns.at(-1)?.atMs ?? 0) - nowMs);
     let againAtMs = Infinity;
 
     for (let call; (call = this.queue.first) && aheadMs < LOOKAHEAD_MS;) {
-      const booked = this.turns.length + calls.length;
+      const booked = this.turns.length;
       const wallMs = allowance.waitMs(cost + call.cost, nowMs);
       // A call in flight may yet bring word of a refill.
       if (wallMs > this.provider.settings.maxWait && booked + this.inFlight === 0) {
@@ -163,12 +165,12 @@ export class Lane {
       const rate = allowance.rateFor(cost, nowMs);
       aheadMs += ledger.spacingMs(call.cost, rate);
       this.queue.remove(call);
-      calls.push(call);
+      const turn = { call, isBurst: rate?.isBurst === true, atMs: Infinity, hasSlot: true };
+      turns.push(turn);
+      this.turns.push(turn);
       bookings.push(ledger.book(this.key, call.cost, rate));
     }
 
-    const turns = calls.map((call): Turn => ({ call, booking: undefined, atMs: Infinity, hasSlot: true }));
-    this.turns.push(...turns);
     const decisions = await Promise.all(bookings);
     const bookedAtMs = performance.now();
     turns.forEach((turn, index) => {
@@ -213,14 +215,16 @@ export class Lane {
 
   private tryStart(turn: Turn, look: Decision, isProbe: boolean): boolean {
     const { standing } = this;
+    const { allowance } = standing;
     const { cost } = turn.call;
     const nowMs = performance.now();
     if (look.reason === 'blocked') standing.notePause(look.retryAfterMs);
     else if (!look.allowed) this.schedule(turn, nowMs, look.retryAfterMs);
     if (!look.allowed || standing.resumeAtMs > nowMs) return false;
 
-    standing.allowance.count(this.provider.ledger.totalOf(look) - cost, look.degraded);
-    if (standing.allowance.waitMs(cost, nowMs) > 0) {
+    // Only now is it known how much the other instances have spent.
+    allowance.count(this.provider.ledger.totalOf(look) - cost, look.degraded);
+    if (allowance.waitMs(cost, nowMs) > 0 || (turn.isBurst && !allowance.rateFor(cost, nowMs)?.isBurst)) {
       this.giveUp(() => true);
       return false;
     }
@@ -228,7 +232,7 @@ export class Lane {
     this.inFlight++;
     this.lastStartMs = nowMs;
     this.keepsSlots = false;
-    turn.call.start({ mark: standing.allowance.begin(cost, nowMs), isProbe });
+    turn.call.start({ mark: allowance.begin(cost, nowMs), isProbe });
     return true;
   }
 

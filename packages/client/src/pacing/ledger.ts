@@ -44,6 +44,8 @@ function windowPolicy({ limit, window, capacity }: Settings): Policy | undefined
 export class Ledger {
   private readonly limiter: Limiter;
   private readonly pace: string;
+  /** Apart from `pace`, where turns booked at a quick rate would come due at the slow one. */
+  private readonly burst: string;
   /** Counts what the fleet has started, and is blocked during a cooldown. */
   private readonly total: string;
   private readonly checkedAtStart: string[];
@@ -51,6 +53,7 @@ export class Ledger {
   constructor(private readonly settings: Settings) {
     const { name, store, instances, logger } = settings;
     this.pace = `client.pace.${name}`;
+    this.burst = `client.burst.${name}`;
     this.total = `client.total.${name}`;
     const window = windowPolicy(settings);
     const atStart: Record<string, Policy> = {
@@ -59,7 +62,8 @@ export class Ledger {
       ...(window && { [`client.window.${name}`]: window }),
     };
     this.checkedAtStart = Object.keys(atStart);
-    const policies = { ...atStart, [this.pace]: pacePolicy(settings) };
+    const pace = pacePolicy(settings);
+    const policies = { ...atStart, [this.pace]: pace, [this.burst]: pace };
     this.limiter = createLimiter({ store, instances, logger, policies });
   }
 
@@ -83,7 +87,10 @@ export class Ledger {
     const windowMs = Math.min(learnt.windowMs, MAX_LEARNT_WINDOW_MS);
     const limit = Math.min(learnt.limit, windowMs * MAX_LEARNT_UNITS_PER_MS);
     const overrides = { limit, window: stretched(windowMs) };
-    return this.limiter.consume(this.pace, key, { cost: Math.min(cost, limit), overrides });
+    return this.limiter.consume(learnt.isBurst ? this.burst : this.pace, key, {
+      cost: Math.min(cost, limit),
+      overrides,
+    });
   }
 
   /** The last look before a call starts. During a cooldown it is refused as `'blocked'`. */

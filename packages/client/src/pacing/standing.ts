@@ -84,7 +84,11 @@ export class Standing {
     const spentMs = this.allowance.hear(ticket.mark, believed, served, performance.now());
     const pauseMs = Math.min(Math.max(cooldownMs, spentMs), mostMs);
     if (pauseMs > 0) this.notePause(pauseMs);
-    await Promise.all([pauseMs > 0 && ledger.pause(this.key, pauseMs), this.tellBreaker(ticket, status)]);
+    // These fail only with the store, which the engine reports. The caller must still get its response.
+    await Promise.allSettled([
+      pauseMs > 0 && ledger.pause(this.key, pauseMs),
+      this.tellBreaker(ticket, status),
+    ]);
   }
 
   private noteOpen(forMs: number): void {

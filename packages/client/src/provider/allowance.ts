@@ -10,12 +10,16 @@ import type { Quota } from './quota';
 const ROUNDING_MS = 1000;
 /** With no `limit`, calls are spaced out once no more than this share of the quota is left. */
 const SLOW_DOWN_SHARE = 0.2;
+/** Until then a whole quota takes this long. In a sharper burst calls overtake each other and mislead us. */
+const BURST_MS = 500;
 /** How far our idea of a window's end may lag the provider's: a round trip, and the wait for a turn. */
 const LAG_MS = 250;
 
 export interface Rate {
   readonly limit: number;
   readonly windowMs: number;
+  /** True for the quick rate that holds while the wall is far. */
+  readonly isBurst?: boolean;
 }
 
 /** A stretch of time in which the provider's count only falls. */
@@ -71,12 +75,14 @@ export class Allowance {
     return this.settings.limit === undefined && !this.silent && !this.live(nowMs);
   }
 
-  /** With no `limit`: the rate to keep while spending `cost` more, or undefined while the wall is far. */
+  /** With no `limit`: the rate to keep while spending `cost` more, if the provider has named any. */
   rateFor(cost: number, nowMs: number): Rate | undefined {
+    if (this.settings.limit !== undefined) return undefined;
     const span = this.live(nowMs);
     if (!span || !this.rate) return this.silent ? undefined : this.rate;
     const share = Math.min(SLOW_DOWN_SHARE, (span.endsAtMs - nowMs) / this.rate.windowMs);
-    return span.ceiling - this.total - cost >= this.rate.limit * share ? undefined : this.rate;
+    if (span.ceiling - this.total - cost < this.rate.limit * share) return this.rate;
+    return { limit: this.rate.limit, windowMs: BURST_MS, isBurst: true };
   }
 
   /** Takes in one response. Returns how long the whole fleet must pause because nothing remains. */
