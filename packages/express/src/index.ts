@@ -1,3 +1,4 @@
+export { adminRouter, type AdminRouterOptions } from './admin';
 export {
   createRateLimit,
   rateLimit,

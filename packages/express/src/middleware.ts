@@ -63,16 +63,25 @@ function toMiddleware(stage: Stage<Request, Response>): Middleware {
   };
 }
 
-const inspectable = (gate: Gate<Request, Response>): Inspectable<string> => ({
-  limiter: gate.limiter,
-  explain: (request) => gate.explain(request),
-});
+/** The gate behind each `rateLimit()` and `createRateLimit()`, for the admin API. */
+export const gates = new WeakMap<object, Gate<Request, Response>>();
+
+function inspectable<Owner extends object>(
+  owner: Owner,
+  gate: Gate<Request, Response>,
+): Owner & Inspectable<string> {
+  gates.set(owner, gate);
+  return Object.assign(owner, {
+    limiter: gate.limiter,
+    explain: (request: Request) => gate.explain(request),
+  });
+}
 
 /** Middleware for one policy, as in `app.use(rateLimit({ limit: 100, window: '1m' }))`. */
 export function rateLimit(options: RateLimitOptions): RateLimitMiddleware {
   const framework = expressFramework((request) => gate.markThrown(request));
   const { gate, stage } = createInlineGate(options, framework, 'rateLimit()');
-  return Object.assign(toMiddleware(stage), inspectable(gate));
+  return inspectable(toMiddleware(stage), gate);
 }
 
 /** Sets up named policies once, and returns `limit`, which makes middleware from them. */
@@ -95,5 +104,5 @@ export function createRateLimit<Name extends string = string>(
     return toMiddleware(gate.stage(names, stageOptions, { place: `limit(${names.join(', ')})` }));
   }
 
-  return Object.assign(limit, inspectable(gate));
+  return inspectable(limit, gate);
 }
