@@ -10,6 +10,6 @@ const projects = ['packages', 'examples']
 
 for (const project of projects) {
   console.log(`tsc ${project}`);
-  const args = [require.resolve('typescript/bin/tsc'), '--noEmit', '--incremental', 'false', '-p', project];
+  const args = [require.resolve('typescript/bin/tsc'), '--noEmit', '-p', project];
   if (spawnSync(process.execPath, args, { cwd: root, stdio: 'inherit' }).status !== 0) process.exitCode = 1;
 }

@@ -2,7 +2,6 @@ import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 
 const OUTPUT_KEPT_CHARACTERS = 100_000;
-const START_TIMEOUT_MS = 60_000;
 
 // Its input closes when the test process ends, however it ends, and the server's process group follows.
 const WATCHDOG = 'read _; kill -9 "-$1"; [ -z "$2" ] || rm -rf "$2"';
@@ -10,6 +9,7 @@ const WATCHDOG = 'read _; kill -9 "-$1"; [ -z "$2" ] || rm -rf "$2"';
 export interface ServerOptions {
   /** What the server prints once it takes connections. Without it, the caller does its own waiting. */
   ready?: RegExp;
+  startTimeoutMs?: number;
   cwd?: string;
   env?: NodeJS.ProcessEnv;
   /** A folder to remove once the server has ended. */
@@ -30,7 +30,7 @@ export interface Server {
 export async function startServer(
   program: string,
   args: string[],
-  { ready, cwd, env, scratch = '' }: ServerOptions = {},
+  { ready, cwd, env, scratch = '', startTimeoutMs = 60_000 }: ServerOptions = {},
 ): Promise<Server> {
   const child = spawn(program, args, { cwd, env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
   await new Promise((resolve, reject) => child.once('spawn', resolve).once('error', reject));
@@ -54,7 +54,7 @@ export async function startServer(
   let output = '';
   const started = new Promise<void>((resolve, reject) => {
     const fail = (what: string) => reject(new Error(`${program} ${what}:\n${output}`));
-    const timer = setTimeout(fail, START_TIMEOUT_MS, 'did not start in time');
+    const timer = setTimeout(fail, startTimeoutMs, 'did not start in time');
     const succeed = () => {
       clearTimeout(timer);
       resolve();

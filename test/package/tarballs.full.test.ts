@@ -1,0 +1,96 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
+import { join } from 'node:path';
+import { expectLimited, express, nest } from './consumers';
+import { newProject, pack, root, run } from './projects';
+
+const { published, readJson } = require('../../scripts/workspaces.cjs');
+
+const manifest = readJson('package.json');
+const names: string[] = ['weirgate', ...published.map((workspace: any) => workspace.manifest.name)];
+
+let tarballs: Record<string, string>;
+beforeAll(async () => {
+  tarballs = await pack('.', ...published.map(({ path }: any) => path));
+});
+
+describe('the root package', () => {
+  test.concurrent('limits Express 4 and Nest 10, under TypeScript 5', async () => {
+    const project = await newProject(tarballs.weirgate, ...express(4), ...nest(10), 'typescript@5');
+    await expectLimited(project, ['express', 'nestjs'], { oldResolution: true });
+  });
+
+  test.concurrent('limits Express 5 and Nest 11', async () => {
+    const project = await newProject(tarballs.weirgate, ...express(5), ...nest(11));
+    await expectLimited(project, ['express', 'nestjs']);
+  });
+});
+
+describe('core with one adapter', () => {
+  test.concurrent.each([
+    ['express', express(5)],
+    ['nestjs', nest(12)],
+  ])('limits with @weirgate/%s', async (adapter, framework) => {
+    const project = await newProject(
+      tarballs['@weirgate/core'],
+      tarballs[`@weirgate/${adapter}`],
+      ...framework,
+    );
+    await expectLimited(project, [adapter], { scoped: true });
+  });
+});
+
+describe('the root package with nothing beside it', () => {
+  let project: string;
+  beforeAll(async () => {
+    project = await newProject(tarballs.weirgate);
+  });
+
+  test('brings no framework, no Redis client and no second core', () => {
+    const unwanted = [...Object.keys(manifest.peerDependencies), '@weirgate'];
+    expect(unwanted.filter((name) => existsSync(join(project, 'node_modules', name)))).toEqual([]);
+
+    const dist = join(project, 'node_modules/weirgate/dist');
+    const importsSibling = (file: string) =>
+      /(from |require\(|import\()['"]@weirgate\//.test(readFileSync(file, 'utf8'));
+    const files = readdirSync(dist, { recursive: true }).map((file) => join(dist, String(file)));
+    expect(files.filter((file) => /\.[jt]s$/.test(file) && importsSibling(file))).toEqual([]);
+  });
+
+  test('has a main entry that loads no Redis client, metrics library or Node module', async () => {
+    const script = `
+      const { prototype } = require('module'), load = prototype.require, asked = new Set();
+      prototype.require = function (id) { asked.add(id); return load.call(this, id); };
+      require('weirgate').createLimiter({ policies: { api: { limit: 1, window: '1m' } } })
+        .consume('api', 'key').then(() => console.log(JSON.stringify([...asked])));`;
+    const asked: string[] = JSON.parse(await run(project, 'node', '-e', script));
+    expect(asked).toContain('valibot');
+    expect(asked.filter((id) => isBuiltin(id) || /ioredis|prom-client|opentelemetry/.test(id))).toEqual([]);
+  });
+
+  const needsNoPeer = Object.keys(manifest.exports).filter(
+    (key) => !/redis|express|nestjs|\.json$/.test(key),
+  );
+  test.each(needsNoPeer)('gives require and import the same names from %s', async (subpath) => {
+    const script = `
+      const id = 'weirgate${subpath.slice(1)}', names = Object.keys(require(id));
+      import(id).then((esm) => console.log(names.length > 0, names.filter((name) => !(name in esm))));`;
+    expect(await run(project, 'node', '-e', script)).toBe('true []\n');
+  });
+
+  test('has the weirgate command', async () => {
+    expect(await run(project, 'node_modules/.bin/weirgate', '--version')).toBe(`${manifest.version}\n`);
+  });
+});
+
+describe.each(names)('the tarball of %s', (name) => {
+  const tool = (program: string, ...args: string[]) => run(root, `node_modules/.bin/${program}`, ...args);
+
+  test.concurrent('holds the licence, and is clean for publint and attw', async () => {
+    expect(await run(root, 'tar', '-tf', tarballs[name])).toContain('package/LICENSE');
+    expect(await tool('publint', 'run', '--strict', '--level', 'warning', tarballs[name])).toContain(
+      'All good',
+    );
+    expect(await tool('attw', '--no-definitely-typed', tarballs[name])).toContain('No problems found');
+  });
+});
