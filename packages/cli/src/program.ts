@@ -1,5 +1,9 @@
 import { messageOf } from '@weirgate/core/internal';
 import { Command, CommanderError } from 'commander';
+import { addCheckCommand } from './commands/check';
+import { addExportCommand } from './commands/export';
+import { addReplayCommand } from './commands/replay';
+import { addSimulateCommand } from './commands/simulate';
 import { createTerminal, EXIT, examples, type Streams, type Terminal } from './terminal/terminal';
 import { safeLines } from './terminal/text';
 import { packageVersion } from './version';
@@ -22,7 +26,10 @@ function createProgram(terminal: Terminal): Command {
         'weirgate replay access.log --config limits.yaml': 'see who would have been refused',
       }) + '\n\nExit codes: 0 success, 1 findings, 2 bad usage or input.',
     );
-  // Each command adds itself: `addXCommand(program, terminal)`, from a file of its own in `commands/`.
+  addCheckCommand(program, terminal);
+  addReplayCommand(program, terminal);
+  addSimulateCommand(program, terminal);
+  addExportCommand(program, terminal);
   return program;
 }
 

@@ -1,5 +1,6 @@
 // The framework-neutral HTTP layer, for adapters and for tools that must read requests as the gate does.
 export { compileAccessList, type CompiledAccessList } from './address/access-list';
+export { createClientFinder } from './address/client';
 export { checkProxySettings, createGate } from './gate';
 export { createInlineGate, type InlineOptions } from './inline';
 export { amountFor, sharedAmountFor } from './pricing';

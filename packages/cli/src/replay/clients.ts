@@ -1,0 +1,117 @@
+import { createHash } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+import type { Identity } from '@weirgate/core';
+import { compileAccessList, createClientFinder } from '@weirgate/core/http';
+import { type CompiledPolicy, parseAddress } from '@weirgate/core/internal';
+import { detach, type LogEntry, type Problem } from '../logs/types';
+import type { Setup } from '../setup';
+
+const MAX_CACHED_CLIENTS = 50_000;
+const MAX_NAME_LENGTH = 100;
+const EVERYONE: Identity = { kind: 'global', id: 'all' };
+const KINDS = ['user', 'apiKey', 'tenant'] as const;
+/** What Apache logs with `HostnameLookups`. */
+const HOST_NAME = /^(?=.*[a-z])[\w-][\w.-]{0,252}$/i;
+/** Shorter API keys are taken for ids. */
+const SECRET_LENGTH = 16;
+
+export type Kind = (typeof KINDS)[number];
+
+/** Who sent a request, as the server would have seen it. It holds no slice of the log. */
+export interface Client extends Readonly<Record<Kind, Identity | undefined>> {
+  readonly ip: Identity;
+  readonly plan: string | undefined;
+  readonly listed: 'allow' | 'deny' | undefined;
+}
+
+/** The first of `by` that the client has, else its address. */
+export function keyOf(client: Client, by: CompiledPolicy['by']): Identity {
+  for (const source of by ?? []) {
+    const key = source === 'global' ? EVERYONE : client[source as Kind | 'ip'];
+    if (key !== undefined) return key;
+  }
+  return client.ip;
+}
+
+const abridge = (id: string, shown: number) =>
+  `${id.slice(0, shown)}...${createHash('sha256').update(id).digest('hex').slice(0, 12)}`;
+
+/** Tells clients apart, but never spells out what could be a secret. */
+export function nameOf({ kind, id }: Identity): string {
+  if (kind === 'ip') return id;
+  if (kind === 'apiKey' && id.length >= SECRET_LENGTH) return `apiKey ${abridge(id, 4)}`;
+  return `${kind} ${id.length > MAX_NAME_LENGTH ? abridge(id, 40) : id}`;
+}
+
+/** Finds each entry's client with the server's own address code and lists. */
+export function createClients({ config, engine }: Setup, forwardedHeader: string | undefined) {
+  const finder = createClientFinder(
+    { trustProxy: config.trustProxy, clientIpHeader: forwardedHeader },
+    () => false,
+    engine,
+  );
+  const lists = (['deny', 'allow'] as const).map((name) => ({
+    name,
+    list: compileAccessList(config[name] ?? []),
+  }));
+  const cache = new Map<string, Client>();
+  /** What the log has shown at least once. */
+  const seen = new Set<Kind | 'plan' | 'forwardedFor' | 'hostName'>();
+
+  function locate({ peer, forwardedFor }: LogEntry) {
+    const remoteAddress = peer.startsWith('unix:') ? '127.0.0.1' : peer;
+    if (!parseAddress(remoteAddress)) {
+      if (!HOST_NAME.test(peer)) return undefined;
+      seen.add('hostName');
+      return { address: undefined, identity: { kind: 'ip', id: detach(peer.toLowerCase()) } as const };
+    }
+    const headers = forwardedFor === undefined ? {} : { [finder.header]: forwardedFor };
+    if (forwardedFor !== undefined) seen.add('forwardedFor');
+    return finder.find({ socket: { remoteAddress }, headers } as IncomingMessage, undefined);
+  }
+
+  function create(entry: LogEntry, user: string | undefined): Client | undefined {
+    const place = locate(entry);
+    if (place === undefined) return undefined;
+    const identity = (kind: Kind, id: string | undefined): Identity | undefined => {
+      if (id === undefined) return undefined;
+      seen.add(kind);
+      return { kind, id: detach(id) };
+    };
+    if (entry.plan !== undefined) seen.add('plan');
+    const ids = { user, apiKey: entry.apiKey, tenant: entry.tenant };
+    const listed = lists.find(
+      ({ list }) =>
+        (place.address !== undefined && list.hasAddress(place.address)) ||
+        list.kinds.some((kind) => list.hasId(kind, ids[kind] ?? '')),
+    );
+    return {
+      ip: place.identity,
+      user: identity('user', ids.user),
+      apiKey: identity('apiKey', ids.apiKey),
+      tenant: identity('tenant', ids.tenant),
+      plan: entry.plan && detach(entry.plan),
+      listed: listed?.name,
+    };
+  }
+
+  return {
+    seen,
+    find(entry: LogEntry): Client | Problem {
+      const { peer, forwardedFor, apiKey, tenant, plan } = entry;
+      // A server logs the name that was tried even when the password was wrong.
+      const user = entry.status === 401 ? undefined : entry.user;
+      const plain = (forwardedFor ?? user ?? apiKey ?? tenant ?? plan) === undefined;
+      const key = plain ? peer : `\n${JSON.stringify([peer, forwardedFor, user, apiKey, tenant, plan])}`;
+      let client = cache.get(key);
+      if (client !== undefined) return client;
+      client = create(entry, user);
+      if (client === undefined) return "the client's address is neither an IP address nor a host name";
+      if (cache.size >= MAX_CACHED_CLIENTS) cache.clear();
+      if (key.length <= 512) cache.set(detach(key), client);
+      return client;
+    },
+  };
+}
+
+export type Clients = ReturnType<typeof createClients>;
