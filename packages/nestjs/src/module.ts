@@ -64,7 +64,6 @@ export class RateLimitModule implements NestModule, OnModuleInit, OnApplicationS
     return hasSource ? withOptions(OptionsModule.registerAsync(options)) : RateLimitModule.forRoot();
   }
 
-  // eslint-disable-next-line @typescript-eslint/no-misused-promises -- Nest awaits it
   async configure(): Promise<void> {
     await this.runtime?.configure();
   }

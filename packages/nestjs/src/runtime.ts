@@ -1,14 +1,15 @@
-import { Logger, type ExecutionContext, type Type } from '@nestjs/common';
+import { Logger, type ExecutionContext } from '@nestjs/common';
 import type { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
 import { ConfigError, type LimiterOptions } from '@weirgate/core';
 import { createGate } from '@weirgate/core/http';
 import { attach, putFirst } from './enhancers/attach.js';
 import { installEdge } from './enhancers/edge.js';
 import { createEnforcer, type Enforcer } from './enhancers/enforcer.js';
-import type { NestGate, NestStage, RateLimitModuleOptions } from './options.js';
-import { checkFieldResolvers, keepPlacement } from './planning/checks.js';
+import type { NestGate, NestRequest, NestResponse, RateLimitModuleOptions } from './options.js';
+import { checkFieldResolvers, keepPlacement, warnOfUnseenFailures } from './planning/checks.js';
 import { findHandlers } from './planning/handlers.js';
-import { compilePlans, needsOutcome, type Plan, type Settings } from './planning/plans.js';
+import { indexPlans } from './planning/plan-index.js';
+import { compilePlans, needsOutcome, type Settings } from './planning/plans.js';
 import { routeOf } from './planning/routes.js';
 import { keepHandshakes } from './transports/call.js';
 import { createFramework } from './transports/framework.js';
@@ -49,29 +50,34 @@ export async function createRuntime(
   appsWithRuntime.add(modules);
 
   const framework = createFramework(adapterHost);
-  const gate: NestGate = createGate(
+  const gate = createGate<NestRequest, NestResponse>(
     options.limiter ? options : { ...options, logger: options.logger ?? nestLogger() },
     framework,
   );
-  const settings: Settings = { edge: [options.edge ?? []].flat(), defaults: [options.defaults ?? []].flat() };
+  const settings: Settings = {
+    edge: [options.edge ?? []].flat(),
+    defaults: [options.defaults ?? []].flat(),
+    denies: Boolean(options.deny?.length),
+  };
 
-  let compiled:
-    { byClass: Map<Type, Map<object, Plan>>; plans: Plan[]; edge: NestStage | undefined } | undefined;
+  let compiled: ReturnType<typeof compile> | undefined;
   let releasePlacement: (() => void) | undefined;
-  const planOf = (context: ExecutionContext) =>
-    (compiled ?? compile()).byClass.get(context.getClass())?.get(context.getHandler());
-  const enforcer = createEnforcer(gate, { planOf, edge: () => compiled?.edge }, config);
-  const firstGuard = { canActivate: (context: ExecutionContext) => enforcer.beforeGuards(context) };
+  /** Compiles at start-up, or for the first message if a hybrid app's microservice listens before that. */
+  const book = () => (compiled ??= compile());
+  const enforcer: Enforcer = createEnforcer(
+    gate,
+    { planOf: (context: ExecutionContext) => book().planOf(context), edge: () => book().edge },
+    config,
+  );
 
   /** Runs before Nest reads any handler's enhancers, and again once every provider's class is known. */
   function wire() {
-    putFirst(firstGuard, config);
+    putFirst(enforcer.firstGuard, config);
     const handlers = findHandlers(modules);
     for (const handler of handlers) attach(handler, needsOutcome(handler, gate, settings), enforcer, config);
     return handlers;
   }
 
-  /** Runs at start-up, or for the first message if a hybrid app's microservice listens before that. */
   function compile() {
     const { plans, edge } = compilePlans(
       wire(),
@@ -80,6 +86,7 @@ export async function createRuntime(
       settings,
     );
     checkFieldResolvers(plans, modules);
+    warnOfUnseenFailures(plans, gate.limiter);
     releasePlacement = keepPlacement(gate.limiter, [
       ...plans.flatMap((plan) => plan.policies),
       ...settings.edge.map((name) => gate.policy(name, 'edge')),
@@ -88,9 +95,7 @@ export async function createRuntime(
       config.getGlobalPrefix(),
       plans.flatMap(({ route }) => route?.versionSegments ?? []),
     );
-    const byClass = new Map(plans.map(({ handler }) => [handler.type, new Map<object, Plan>()]));
-    for (const plan of plans) byClass.get(plan.handler.type)!.set(plan.handler.method, plan);
-    return (compiled = { byClass, plans, edge });
+    return { plans, edge, planOf: indexPlans(plans) };
   }
 
   async function stop() {
@@ -118,12 +123,12 @@ export async function createRuntime(
     stop,
     configure: () =>
       orStop(() => {
-        const { edge, plans } = compiled ?? compile();
+        const { edge, plans } = book();
         if (edge) installEdge(adapterHost.httpAdapter, edge, plans);
       }),
     start: () =>
       orStop(() => {
-        if (!compiled) compile();
+        book();
         return gate.limiter.ready();
       }),
   };

@@ -88,7 +88,10 @@ export class AuthGuard {
 export function createLatch() {
   const latch = { entered: 0, waiting: [] };
   return Object.assign(latch, {
-    wait: () => new Promise((resolve) => (latch.entered = latch.entered + 1) && latch.waiting.push(resolve)),
+    wait() {
+      latch.entered++;
+      return new Promise((resolve) => latch.waiting.push(resolve));
+    },
     open: () => latch.waiting.splice(0).forEach((resolve) => resolve('done')),
   });
 }

@@ -112,7 +112,7 @@ describe.each(Object.keys(clients))('a gateway on %s', (library) => {
     ]);
   });
 
-  it('counts messages that a guard rejects, and users apart', async () => {
+  it('counts users apart, and charges a message that a guard rejects but gives it no slot', async () => {
     const { connect, left } = await start();
     const { ask, emit } = await connect();
     expect([await ask('mine'), await ask('mine'), await ask('mine', { token: 'b' })]).toMatchObject([
@@ -122,7 +122,7 @@ describe.each(Object.keys(clients))('a gateway on %s', (library) => {
     ]);
     emit('slow', {});
     await until(async () => (await left()) === 6);
-    expect(await ask('stream')).toBe('ok');
+    expect(await (await connect()).ask('stream')).toBe('ok');
   });
 
   it("holds a slot until the handler is done, though its client left; a stream's ends with its client", async () => {

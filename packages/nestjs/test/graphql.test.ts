@@ -6,11 +6,11 @@ import { RateLimit } from '@weirgate/nestjs';
 import { createClient } from 'graphql-ws';
 import { catchError, of } from 'rxjs';
 import WebSocket from 'ws';
-import { afterTest, perMinute, startApp } from './app';
+import { afterTest, createLatch, perMinute, startApp, until } from './app';
 
 const typeDefs = `
   type Book { title: String, summary: String }
-  type Query { books(first: Int): [Book], me: String, report(cached: Boolean, broken: Boolean): String }
+  type Query { books(first: Int): [Book], me: String, queued: String, report(cached: Boolean, broken: Boolean): String }
   type Mutation { login(password: String): String }
   type Subscription { ticks: Int }
 `;
@@ -35,8 +35,13 @@ const cache = {
   intercept: (context, next) => (context.getArgByIndex(1).cached ? of('from cache') : next.handle()),
 };
 
+const latch = createLatch();
+
 @Resolver('Book')
 class Library {
+  @Query() @RateLimit({ algorithm: 'concurrency', limit: 1, maxWait: '20s' }) queued() {
+    return latch.wait();
+  }
   @Query() @RateLimit({ cost: ({ args }) => args.first }) books(@Args('first') first) {
     return Array.from({ length: first }, () => ({}));
   }
@@ -143,6 +148,31 @@ it('frees a slot after an answer, an error or a cache hit', async () => {
   expect(await answer('{ report(broken: true) }')).toBe('INTERNAL_SERVER_ERROR');
   expect(await answer('{ report(cached: true) }')).toBe('from cache');
   expect(await answer('{ report }')).toBe('report');
+});
+
+it('runs no resolver for a client that left the queue', async () => {
+  const { app, url, answer, limiter } = await start();
+  const first = answer('{ queued }');
+  await until(() => latch.entered === 1);
+  const closed = new Promise((resolve) =>
+    app.getHttpServer().once('request', (_request, response) => response.on('close', resolve)),
+  );
+  const client = new AbortController();
+  const init = {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: '{"query":"{ queued }"}',
+    signal: client.signal,
+  };
+  const second = fetch(`${url}/graphql`, init).catch(() => 'left');
+  await until(async () => (await limiter().peek('api', { ip: '127.0.0.1' })).remaining === 8);
+  client.abort();
+  await Promise.all([second, closed]);
+  const third = answer('{ queued }');
+  latch.open();
+  await until(() => latch.entered === 2);
+  latch.open();
+  expect([await first, await third, latch.entered]).toEqual(['done', 'done', 2]);
 });
 
 it('charges a field only for its own limits', async () => {

@@ -1,13 +1,15 @@
-import { Controller, Get, Inject, Scope } from '@nestjs/common';
+import { join } from 'node:path';
+import { Controller, Get, Inject, Scope, UseGuards } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { Test } from '@nestjs/testing';
 import { createLimiter } from '@weirgate/core';
+import { loadConfig } from '@weirgate/core/config';
 import { engineOf } from '@weirgate/core/internal';
 import { redisStore } from '@weirgate/core/redis';
 import { RATE_LIMIT_OPTIONS, RateLimit, RateLimiterService, RateLimitModule } from '@weirgate/nestjs';
 import request from 'supertest';
 import { startRedis } from '../../../test/support/redis';
-import { afterTest, limiting, moduleOf, perMinute, startApp } from './app';
+import { afterTest, AuthGuard, limiting, moduleOf, perMinute, startApp } from './app';
 
 @Controller()
 class Things {
@@ -104,6 +106,20 @@ it("warns through Nest's logger", async () => {
   expect(logger.lines).toEqual([expect.stringMatching(/x-forwarded-for.*\[WEIRGATE_/i)]);
 });
 
+it('warns of a limit on failures that a guard would hide from it', async () => {
+  const byAccount = (more?) =>
+    RateLimit(perMinute(5, { count: 'failures', by: ({ query }) => query.account, ...more }));
+  @Controller()
+  class Logins {
+    @Get('hidden') @byAccount() @UseGuards(AuthGuard) hidden() {}
+    @Get('early') @byAccount({ stage: 'before-guards' }) @UseGuards(AuthGuard) early() {}
+    @Get('unguarded') @byAccount() unguarded() {}
+  }
+  const logger = recordingLogger();
+  await startApp({ controllers: [Logins], options: {}, logger });
+  expect(logger.lines).toEqual([expect.stringMatching(/GET \/hidden.*WEIRGATE_FAILURES_AFTER_GUARDS/)]);
+});
+
 it('closes a limiter that it made, and leaves open one that it was given', async () => {
   const given = createLimiter({ policies: {} });
   afterTest(() => given.close());
@@ -140,4 +156,35 @@ it('applies an update, unless it needs other wiring', async () => {
   limiter().update({ api: perMinute(9) });
   expect(() => limiter().update({ api: perMinute(3, { by: 'user' }) })).toThrow(/policies\.api.*Restart/);
   expect(await remaining('/')).toEqual({ api: 8 });
+});
+
+it('follows a method that is wrapped after start-up', async () => {
+  @Controller({ scope: Scope.REQUEST })
+  class Traced {
+    @Get() @RateLimit(perMinute(1)) get() {}
+  }
+  const { statuses } = await startApp({ controllers: [Traced], options: {} });
+  const original = Traced.prototype.get;
+  Traced.prototype.get = () => original();
+  for (const key of Reflect.getMetadataKeys(original)) {
+    Reflect.defineMetadata(key, Reflect.getMetadata(key, original), Traced.prototype.get);
+  }
+  expect(await statuses('/', 2)).toEqual([200, 429]);
+});
+
+it("limits the requests of Fastify's inject(), and frees their slots", async () => {
+  const options = { policies: { slots: { algorithm: 'concurrency', limit: 1 } }, edge: 'slots' };
+  const { app } = await startApp({ platform: 'fastify', controllers: [Things], options });
+  expect((await app.inject('/')).statusCode).toBe(200);
+  expect((await app.inject('/')).json()).toMatchObject({ 'violated-policies': ['GET /'] });
+});
+
+it('takes what loadConfig returns', async () => {
+  @Controller()
+  class Search {
+    @Get('search') search() {}
+  }
+  const options = { ...(await loadConfig(join(__dirname, 'limits.yaml'))) };
+  const { remaining } = await startApp({ controllers: [Search], options });
+  expect(await remaining('/search')).toEqual({ wall: 599, api: 95 });
 });

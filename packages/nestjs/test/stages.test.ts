@@ -72,6 +72,35 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     );
   });
 
+  it('still sees the user when the placed RateLimitGuard is made global too', async () => {
+    @Controller()
+    class Account {
+      @Get() @RateLimit(perMinute(1, { by: 'user' })) @UseGuards(AuthGuard) me() {}
+    }
+    const setUp = (app) => app.useGlobalGuards(app.get(RateLimitGuard));
+    const { statuses } = await startApp({ platform, controllers: [Account], options: {}, setUp });
+    expect([await statuses('/', 2, { user: 'a' }), await statuses('/', 1, { user: 'b' })]).toEqual([
+      [200, 429],
+      [200],
+    ]);
+  });
+
+  it('denies a listed user on a route that has no policy after the guards', async () => {
+    @Controller()
+    class Account {
+      @Get() @UseGuards(AuthGuard) me() {}
+    }
+    const { statuses } = await startApp({
+      platform,
+      controllers: [Account],
+      options: { deny: [{ user: 'a' }] },
+    });
+    expect([await statuses('/', 1, { user: 'a' }), await statuses('/', 1, { user: 'b' })]).toEqual([
+      [403],
+      [200],
+    ]);
+  });
+
   it("lets a policy's stage move it", async () => {
     @Controller()
     @UseGuards(AuthGuard)

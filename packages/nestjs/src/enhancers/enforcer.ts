@@ -5,14 +5,17 @@ import type { Stop } from '@weirgate/core/http';
 import { finalize, tap, type Observable } from 'rxjs';
 import type { NestGate, NestStage } from '../options.js';
 import type { Plan } from '../planning/plans.js';
-import { createCall, type Call } from '../transports/call.js';
+import { createCall, ORIGIN, type Call } from '../transports/call.js';
 import { LIMITED_ROUTE, type RoutedRequest } from '../transports/framework.js';
 import { rawResponse, type HttpResponse } from '../transports/platform.js';
-import { refusalFor } from '../transports/refusal.js';
+import { GraphqlRefusal, refusalFor } from '../transports/refusal.js';
 import { GUESSED_PLAN, type EdgeRequest } from './edge.js';
 import { untilHandlerEnds } from './handler-end.js';
 
 export const ENFORCER = 'weirgate:enforcer';
+
+const AMONG_GLOBALS = Symbol('among globals');
+type GuardContext = ExecutionContext & { [AMONG_GLOBALS]?: boolean };
 
 /** A refusal is thrown, so a guard's answer is always true. It is a promise only when something has to be waited for. */
 type Passed = true | Promise<true>;
@@ -21,7 +24,10 @@ type Passed = true | Promise<true>;
 export interface Enforcer {
   beforeGuards(context: ExecutionContext): Passed;
   afterGuards(context: ExecutionContext): Passed;
-  isGlobal(guard: CanActivate): boolean;
+  /** The global guard, which runs `beforeGuards`. */
+  readonly firstGuard: CanActivate;
+  /** Whether the guard is being run as one that the app made global, and so ahead of its place. */
+  isGlobalTurn(guard: CanActivate, context: ExecutionContext): boolean;
   /** These two return undefined when the call needs no watching. */
   watchHandler(context: ExecutionContext, next: CallHandler): Observable<unknown> | undefined;
   watchBypass(context: ExecutionContext, next: CallHandler): Observable<unknown> | undefined;
@@ -31,6 +37,8 @@ export interface PlanBook {
   planOf(context: ExecutionContext): Plan | undefined;
   edge(): NestStage | undefined;
 }
+
+const isIdle = ({ before, after }: Plan) => !before && !after;
 
 function raise(stop: Stop | undefined, transport: string): true {
   // eslint-disable-next-line @typescript-eslint/only-throw-error -- see Refusal
@@ -46,6 +54,16 @@ function pass(
 ): Passed {
   const result = stage?.run(request, response);
   return result instanceof Promise ? result.then((stop) => raise(stop, transport)) : raise(result, transport);
+}
+
+/** A resolver that had to wait is not run for a client that has gone. A message was delivered, so it still is. */
+function passCall(stage: NestStage | undefined, call: Call): Passed {
+  const passed = pass(stage, call, undefined, call.transport);
+  if (passed === true || call.transport !== 'graphql') return passed;
+  return passed.then(() => {
+    if (call[ORIGIN]?.socket.destroyed) throw new GraphqlRefusal('The client has gone.', {});
+    return true;
+  });
 }
 
 export function createEnforcer(gate: NestGate, book: PlanBook, config: ApplicationConfig): Enforcer {
@@ -83,7 +101,7 @@ export function createEnforcer(gate: NestGate, book: PlanBook, config: Applicati
 
   async function lastStageOfWatchedCall(plan: Plan, call: Call): Promise<true> {
     try {
-      return await pass(plan.after, call, undefined, call.transport);
+      return await passCall(plan.after, call);
     } catch (error) {
       gate.finish(call, 'failure');
       throw error;
@@ -94,16 +112,28 @@ export function createEnforcer(gate: NestGate, book: PlanBook, config: Applicati
     book.planOf(context)?.needsOutcome ? calls.get(context.getArgs()) : undefined;
 
   const enforcer: Enforcer = {
-    isGlobal: (guard) => config.getGlobalGuards().includes(guard),
+    firstGuard: {
+      canActivate(context: GuardContext) {
+        context[AMONG_GLOBALS] = true;
+        return enforcer.beforeGuards(context);
+      },
+    },
+
+    isGlobalTurn(guard, context: GuardContext) {
+      if (!context[AMONG_GLOBALS] || !config.getGlobalGuards().includes(guard)) return false;
+      // The same instance may come again in its proper place.
+      context[AMONG_GLOBALS] = false;
+      return true;
+    },
 
     beforeGuards(context) {
       const plan = book.planOf(context);
       if (!plan) return true;
       if (context.getType() === 'http') return beforeRoute(plan, context.getArgs());
-      if (plan.policies.length === 0 || calls.has(context.getArgs())) return true;
+      if (isIdle(plan) || calls.has(context.getArgs())) return true;
       const call = createCall(context);
       calls.set(context.getArgs(), call);
-      return pass(plan.before, call, undefined, call.transport);
+      return passCall(plan.before, call);
     },
 
     afterGuards(context) {
@@ -115,13 +145,11 @@ export function createEnforcer(gate: NestGate, book: PlanBook, config: Applicati
         return pass(plan.after, request, response, 'http');
       }
       const call = calls.get(context.getArgs());
-      if (plan.policies.length === 0) return true;
+      if (isIdle(plan)) return true;
       // A method that is both a route and a message handler has no first guard among messages.
       if (!call)
         return Promise.resolve(enforcer.beforeGuards(context)).then(() => enforcer.afterGuards(context));
-      return plan.needsOutcome
-        ? lastStageOfWatchedCall(plan, call)
-        : pass(plan.after, call, undefined, call.transport);
+      return plan.needsOutcome ? lastStageOfWatchedCall(plan, call) : passCall(plan.after, call);
     },
 
     watchHandler(context, next) {

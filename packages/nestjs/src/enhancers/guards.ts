@@ -30,7 +30,7 @@ export class RateLimitGuard implements CanActivate {
   constructor(@Optional() @Inject(ENFORCER) private readonly enforcer?: Enforcer) {}
 
   canActivate(context: ExecutionContext): boolean | Promise<boolean> {
-    if (this.enforcer) return this.enforcer.isGlobal(this) || this.enforcer.afterGuards(context);
+    if (this.enforcer) return this.enforcer.isGlobalTurn(this, context) || this.enforcer.afterGuards(context);
     const declarations = [context.getClass(), context.getHandler()].flatMap(declarationsOn);
     if (!this.warned && declarations.some(({ kind }) => kind === 'limit')) {
       this.warned = true;

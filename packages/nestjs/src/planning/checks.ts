@@ -1,6 +1,8 @@
 import type { ModulesContainer } from '@nestjs/core';
 import { ConfigError, type Limiter } from '@weirgate/core';
 import { engineOf, type CompiledPolicy } from '@weirgate/core/internal';
+import { RateLimitGuard, FirstMessageGuard } from '../enhancers/guards.js';
+import { metadata } from './handlers.js';
 import { followsOutcome, runsBeforeGuards, type Plan } from './plans.js';
 
 /** Nest runs guards and interceptors on a GraphQL field only when the app asks it to. */
@@ -19,6 +21,23 @@ export function checkFieldResolvers(plans: readonly Plan[], modules: ModulesCont
       [handler.methodLevel.place],
       `a field resolver needs fieldResolverEnhancers: ['${needed.join("', '")}'] in GraphQLModule.`,
     );
+  }
+}
+
+/** A limit on failed logins by account runs after the guards, where it never meets a password that a guard rejects. */
+export function warnOfUnseenFailures(plans: readonly Plan[], limiter: Limiter): void {
+  for (const { handler, policies } of plans) {
+    const guards = [handler.type, handler.method].flatMap(
+      (holder) => metadata<unknown[]>('__guards__', holder) ?? [],
+    );
+    if (guards.every((guard) => guard === RateLimitGuard || guard === FirstMessageGuard)) continue;
+    for (const { name, count, stage, hashesKeys } of policies) {
+      if (count !== 'failures' || stage !== undefined || !hashesKeys) continue;
+      const message =
+        `Policy "${name}" runs after the guards, so it does not count the requests that they reject. ` +
+        `Set stage: 'before-guards' if a guard checks the password, or else 'after-guards'.`;
+      engineOf(limiter).log.warnOnce('WEIRGATE_FAILURES_AFTER_GUARDS', message, name);
+    }
   }
 }
 

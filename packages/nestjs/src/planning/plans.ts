@@ -9,6 +9,8 @@ import { defaultsOf, isByName, levelsOf, select, type Catalogue, type Costs } fr
 export interface Settings {
   readonly edge: readonly string[];
   readonly defaults: readonly string[];
+  /** Whether there is a `deny` list. */
+  readonly denies: boolean;
 }
 
 /** All that a call to one handler has to do, worked out at start-up. */
@@ -77,9 +79,9 @@ function planFor(
   // Outside HTTP nothing tells us that a guard refused the call, so what would have to be given back is taken last.
   const isEarly = (policy: CompiledPolicy) =>
     runsBeforeGuards(policy) && (route !== undefined || (!policy.holdsSlots && policy.count !== 'successes'));
-  const stageOf = (members: CompiledPolicy[]) => {
+  const stageOf = (members: CompiledPolicy[], evenIfEmpty = false) => {
     const names = members.map(({ name }) => name);
-    if (names.length === 0) return undefined;
+    if (names.length === 0 && !evenIfEmpty) return undefined;
     return gate.stage(names, { cost: only(selection.costs, names), priority }, placement);
   };
 
@@ -93,12 +95,18 @@ function planFor(
   const isLimited = onRoute.some(({ limits }) =>
     limits.some(({ names, inline }) => names.length > 0 || inline),
   );
+  // A denied user is known only after the guards, whichever stage the policies are in.
+  const checksDenied =
+    settings.denies && handler.kind !== 'field' && !levels.some(({ skipsAll }) => skipsAll);
 
   return {
     handler,
     route,
     before: stageOf(policies.filter(isEarly)),
-    after: stageOf(policies.filter((policy) => !isEarly(policy))),
+    after: stageOf(
+      policies.filter((policy) => !isEarly(policy)),
+      checksDenied,
+    ),
     ownEdge: hasOwnEdge
       ? { stage: edge.length > 0 ? gate.stage(edge, { priority }, { place }) : undefined }
       : undefined,

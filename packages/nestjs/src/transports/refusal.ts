@@ -35,7 +35,7 @@ export function refusalFor(stop: Stop, transport: string): Refusal | Error {
   return new GraphqlRefusal(message, extensions);
 }
 
-class GraphqlRefusal extends Error {
+export class GraphqlRefusal extends Error {
   constructor(
     message: string,
     readonly extensions: object,
