@@ -135,3 +135,7 @@ export function writeHeaders(response: ServerResponse, lines: readonly Line[]): 
   }
   if (warnings !== '') response.setHeader('RateLimit-Warning', warnings);
 }
+
+export function clearHeaders(response: ServerResponse): void {
+  for (const name of response.getHeaderNames()) if (/^(x-)?ratelimit/.test(name)) response.removeHeader(name);
+}

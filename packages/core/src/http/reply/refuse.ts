@@ -3,7 +3,7 @@ import type { Decision } from '../../limiter/types';
 import { after, type Soon } from '../awaitable';
 import type { Passage, Verdict } from '../request/passage';
 import type { Charge, Visit } from '../request/visit';
-import { isReported, tightestFirst, writeHeaders } from './headers';
+import { clearHeaders, isReported, tightestFirst, writeHeaders } from './headers';
 import { refusal, type StopReply } from './problem';
 
 /**
@@ -73,6 +73,8 @@ export function refuse<Request, Response>(passage: Passage<Request, Response>, d
     return askApp(stop, reply, () => onRefused(request, response, decision)).then((verdict) => {
       if (verdict) return verdict;
       visit.forget(decision);
+      clearHeaders(reply);
+      writeHeaders(reply, visit.lines());
       return passage.goOn();
     });
   });

@@ -1,0 +1,4 @@
+import { expressPlatform } from './apps/express';
+import { describeHttpBehaviour } from './behaviours';
+
+describeHttpBehaviour(expressPlatform(require('express')));
