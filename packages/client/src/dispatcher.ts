@@ -1,6 +1,6 @@
 // The life of a call: queue, attempt, read the answer, and perhaps go round again.
 import { WeirgateError } from '@weirgate/core';
-import { MAX_TIMER_MS, show } from '@weirgate/core/internal';
+import { checkCost, MAX_TIMER_MS } from '@weirgate/core/internal';
 import { circuitOpen, closed, queueFull, tooCostly, waitTooLong } from './errors';
 import { onAbort } from './pacing/abort';
 import { Breaker } from './pacing/breaker';
@@ -85,9 +85,7 @@ export class Dispatcher {
 
   private check({ cost = 1, credential }: CallOptions): void {
     const { name, limit, capacity } = this.settings;
-    if (!Number.isInteger(cost) || cost < 0) {
-      throw new WeirgateError('WEIRGATE_BAD_COST', `A cost is a whole number, 0 or more; got ${show(cost)}.`);
-    }
+    checkCost(cost);
     const most = capacity ?? limit ?? MAX_LIMIT;
     if (cost > most) throw tooCostly(name, cost, most);
     if (typeof (credential ?? '') !== 'string') {

@@ -22,3 +22,4 @@ export { MAX_TIMER_MS, unref } from '../support/timers';
 export { engineOf } from '../limiter/limiter';
 export { STANDALONE_SCRIPT } from '../redis/scripts.generated';
 export { bindingLimit } from '../limiter/decision';
+export { checkCost } from '../limiter/decision';
