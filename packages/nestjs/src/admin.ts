@@ -1,9 +1,9 @@
 import type { AbstractHttpAdapter } from '@nestjs/core';
 import { ConfigError } from '@weirgate/core';
 import { createAdmin, sendAdminReply, type AdminOptions, type AdminReply } from '@weirgate/core/admin';
+import { pathOf } from '@weirgate/core/http';
 import { show } from '@weirgate/core/internal';
 import type { NestGate, NestRequest, NestResponse } from './options.js';
-import { withoutQuery } from './transports/framework.js';
 import { rawRequest, rawResponse, type HttpRequest, type HttpResponse } from './transports/platform.js';
 
 export interface RateLimitAdminOptions extends AdminOptions<NestRequest, NestResponse> {
@@ -26,20 +26,26 @@ function send(response: HttpResponse, reply: AdminReply): void {
  * Checks the options, and returns a function that serves the admin API. Called before the edge is installed, it
  * comes ahead of every limit and guard, so its requests are in no figures and a blocked operator still gets in.
  */
-export function prepareAdmin(gate: NestGate, settings: RateLimitAdminOptions): (adapter: AbstractHttpAdapter) => void {
+export function prepareAdmin(
+  gate: NestGate,
+  settings: RateLimitAdminOptions,
+): (adapter: AbstractHttpAdapter) => void {
   const { path = '/weirgate', ...options } = settings;
   const mount = mountOf(path);
   const admin = createAdmin<NestRequest, NestResponse>(gate, { rawRequest, rawResponse }, options);
 
   function serve(request: HttpRequest, response: HttpResponse, next: (error?: unknown) => void): void {
-    const whole = withoutQuery(request.url);
-    const answer = `${whole}/`.startsWith(mount) ? admin(request, response, whole.slice(mount.length - 1)) : undefined;
+    const whole = pathOf(request.url ?? '');
+    const answer = `${whole}/`.startsWith(mount)
+      ? admin(request, response, whole.slice(mount.length - 1))
+      : undefined;
     if (answer) answer.then((reply) => reply && send(response, reply)).catch(next);
     else next();
   }
 
   return (adapter) => {
     if (adapter.getType() !== 'fastify') adapter.use(serve);
-    else adapter.getInstance<{ addHook(name: string, hook: typeof serve): void }>().addHook('onRequest', serve);
+    else
+      adapter.getInstance<{ addHook(name: string, hook: typeof serve): void }>().addHook('onRequest', serve);
   };
 }

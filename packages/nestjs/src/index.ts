@@ -1,3 +1,4 @@
+export type { RateLimitAdminOptions } from './admin.js';
 export { RateLimit, SkipRateLimit } from './decorators.js';
 export { RateLimitGuard } from './enhancers/guards.js';
 export { RateLimitModule, type RateLimitModuleAsyncOptions } from './module.js';

@@ -2,6 +2,7 @@ import { Logger, type ExecutionContext } from '@nestjs/common';
 import type { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
 import { ConfigError, type LimiterOptions } from '@weirgate/core';
 import { createGate } from '@weirgate/core/http';
+import { prepareAdmin } from './admin.js';
 import { attach, putFirst } from './enhancers/attach.js';
 import { installEdge } from './enhancers/edge.js';
 import { createEnforcer, type Enforcer } from './enhancers/enforcer.js';
@@ -36,7 +37,7 @@ function nestLogger(): NonNullable<LimiterOptions['logger']> {
 const appsWithRuntime = new WeakSet<ModulesContainer>();
 
 export async function createRuntime(
-  options: RateLimitModuleOptions = {},
+  { admin, ...options }: RateLimitModuleOptions = {},
   modules: ModulesContainer,
   config: ApplicationConfig,
   adapterHost: HttpAdapterHost,
@@ -113,7 +114,9 @@ export async function createRuntime(
     }
   }
 
+  let installAdmin: ReturnType<typeof prepareAdmin> | undefined;
   await orStop(() => {
+    if (admin) installAdmin = prepareAdmin(gate, admin);
     if (wire().some(({ kind }) => kind === 'socket')) keepHandshakes(config);
   });
 
@@ -124,6 +127,7 @@ export async function createRuntime(
     configure: () =>
       orStop(() => {
         const { edge, plans } = book();
+        installAdmin?.(adapterHost.httpAdapter);
         if (edge) installEdge(adapterHost.httpAdapter, edge, plans);
       }),
     start: () =>

@@ -18,7 +18,10 @@ class Things {
 
 const headers = { 'x-token': 'letmein' };
 const authorize = (request) => request.headers['x-token'] === 'letmein';
-const json = (body) => ({ headers: { ...headers, 'content-type': 'application/json' }, body: JSON.stringify(body) });
+const json = (body) => ({
+  headers: { ...headers, 'content-type': 'application/json' },
+  body: JSON.stringify(body),
+});
 
 describe.each(PLATFORMS)('the admin option on %s', (platform) => {
   const start = (admin = {}, more = {}) =>
@@ -53,7 +56,10 @@ describe.each(PLATFORMS)('the admin option on %s', (platform) => {
     const { send, statuses } = await start();
     const form = new URLSearchParams({ ip: '127.0.0.1', duration: '1h' });
     const refusal = await send('POST /weirgate/block', { headers, body: form });
-    expect([refusal.status, refusal.headers['content-type']]).toEqual([415, expect.stringContaining('problem+json')]);
+    expect([refusal.status, refusal.headers['content-type']]).toEqual([
+      415,
+      expect.stringContaining('problem+json'),
+    ]);
     expect(await statuses('/weirgate/policies', 100)).toEqual([...Array(99).fill(403), 429]);
     expect(await statuses('/things', 1)).toEqual([200]);
   });
@@ -73,7 +79,10 @@ describe.each(PLATFORMS)('the admin option on %s', (platform) => {
 
   test('leaves other paths below it to the app', async () => {
     const { send } = await start();
-    expect(await send('/weirgate/other')).toMatchObject({ text: 'other', headers: { ratelimit: expect.any(String) } });
+    expect(await send('/weirgate/other')).toMatchObject({
+      text: 'other',
+      headers: { ratelimit: expect.any(String) },
+    });
   });
 
   test("authorize may ask for a password, or throw one of Nest's exceptions", async () => {
