@@ -11,6 +11,7 @@ const MAX_ALIAS_USES = 10_000;
 const NAMES = new Set<unknown>(['user', 'apiKey', 'tenant', 'defaultPlan']);
 const COUNTS = new Set<unknown>(['limit', 'capacity', 'floor', 'ceiling', 'cost']);
 
+const NO_BREAK_FIX = 'This line holds a no-break space: type its spaces again.';
 const INDENT_FIX = 'Check the indentation here and on the line above, and quote text that holds ": ".';
 const FIXES: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: 'Indent with spaces.',
@@ -84,8 +85,12 @@ function review(node: unknown, path: Path, fault: Fault): void {
 export function parseDocument(file: string, text: string): ConfigDocument {
   const lineCounter = new LineCounter();
   const json = /\.json$/i.test(file);
-  const fault: Fault = (offset, path, problem) =>
-    new ConfigFileError(file, offset === undefined ? undefined : lineCounter.linePos(offset), path, problem);
+  const fault: Fault = (offset, path, problem) => {
+    const position = offset === undefined ? undefined : lineCounter.linePos(offset);
+    // Text pasted from a web page brings these, and no editor shows them.
+    const pasted = position && text.split('\n')[position.line - 1].includes('\u00a0');
+    return new ConfigFileError(file, position, path, pasted ? `${problem} ${NO_BREAK_FIX}` : problem);
+  };
 
   const documents = parseAllDocuments(text, {
     lineCounter,

@@ -12,7 +12,7 @@ const PROBLEMS: Record<string, string> = {
   ERR_ENCODING_INVALID_ENCODED_DATA: 'the file is not UTF-8. Save it as UTF-8.',
 };
 
-/** Drops a byte-order mark. */
+/** Without a byte-order mark, and with one kind of line ending. */
 export function readText(file: string): string {
   let problem: string;
   try {
@@ -20,7 +20,7 @@ export function readText(file: string): string {
     if (!stats.isFile()) problem = 'this is not a file. Give the path of a YAML or JSON file.';
     else if (stats.size > MAX_FILE_MIB * 2 ** 20)
       problem = `the file is larger than the most allowed, ${MAX_FILE_MIB} MiB.`;
-    else return utf8.decode(readFileSync(file));
+    else return utf8.decode(readFileSync(file)).replace(/\r\n?/g, '\n');
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
     problem = PROBLEMS[code] ?? `the file cannot be read: ${message}`;

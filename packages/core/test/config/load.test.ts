@@ -53,6 +53,7 @@ describe('a file as people save it gives the same result', () => {
   test.each([
     ['a byte-order mark', `\ufeff${text}`],
     ['CRLF', text.replaceAll('\n', '\r\n')],
+    ['CR', text.replaceAll('\n', '\r')],
     ['comments', text.replaceAll('\n', ' # why\n')],
     ['document markers', `---\n${text}---\n`],
     ['spelled-out durations', text.replace('10s', '10 s').replaceAll(' 1m', ' 1 minute').replace('1h', '1H')],
@@ -123,6 +124,7 @@ describe('an error gives the file, the line, the path and the fix', () => {
     [`${API}healthChecks: no\n`, ':3:1: healthChecks: expected true or false'],
     [`${API}---\n${API}`, ':3:1: a second YAML document'],
     [`${API}deny: *nowhere\n`, 'Check the anchors'],
+    [policy(['limit:\u00a05', 'window: 1m']), 'This line holds a no-break space'],
     ['routes: {}\n', ':1:1: policies: this option is required'],
     ['- api\n', ':1:1: expected options'],
     ['# nothing\n', ': the file is empty'],

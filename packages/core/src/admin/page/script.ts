@@ -2,7 +2,8 @@
 export const SCRIPT = String.raw`
 'use strict';
 const REFRESH_MS = 5000;
-const LISTED = 15;
+const LISTED = 10;
+const LISTED_PER_POLICY = 3;
 const SERIES = { allowed: 'Allowed', refused: 'Refused', wouldRefuse: 'Would refuse' };
 const UNITS = [[86400000, 'd'], [3600000, 'h'], [60000, 'm'], [1000, 's'], [1, 'ms']];
 
@@ -67,7 +68,10 @@ function policyCard(policy, status) {
 function clientTable(clients) {
   if (clients.length === 0) return html('p', 'quiet', 'Nobody.');
   const row = (tag, ...cells) => html('tr', '', ...cells.map((cell) => html(tag, '', ...[cell].flat())));
-  const rows = clients.slice(0, LISTED).map(({ kind, id, policy, count, lastAtMs }) =>
+  // A flood under one policy must not hide the clients of another.
+  const listed = clients.filter((client, rank) =>
+    rank < LISTED || clients.filter(({ policy }) => policy === client.policy).indexOf(client) < LISTED_PER_POLICY);
+  const rows = listed.map(({ kind, id, policy, count, lastAtMs }) =>
     row('td', [html('span', 'quiet', kind + ' '), html('bdi', '', visible(id))], policy, number(count), html('span', 'quiet', clock(lastAtMs))));
   return html('table', '', html('thead', '', row('th', 'Client', 'Policy', 'Times', 'Last')), html('tbody', '', ...rows));
 }
@@ -76,7 +80,7 @@ const tile = (term, value, note) => html('dl', 'card', term, value, html('dd', '
 
 function storeTile({ shared, up, instances, latencyMs, lastOutage }) {
   const term = html('dt', '', 'Store');
-  if (!shared) return tile(term, html('dd', '', 'In memory'), 'counts this process only');
+  if (!shared) return tile(term, html('dd', '', 'Memory'), 'counts this process only');
   if (!up) return tile(term, html('dd', 'bad', 'Down'), lastOutage ? 'since ' + clock(lastOutage.startMs) : '');
   const notes = [
     latencyMs !== null && latencyMs.toFixed(1) + ' ms',

@@ -51,13 +51,14 @@ rect:hover { fill: var(--text); opacity: 0.1; }
 .legend span::before, dt[class]::before {
   content: ''; display: inline-block; width: 9px; height: 9px; margin-right: 6px; border-radius: 2px; background: var(--series);
 }
-table { width: 100%; border-collapse: collapse; table-layout: fixed; }
+table { width: 100%; border-collapse: collapse; }
 th, td { padding: 6px 0 6px 10px; text-align: left; vertical-align: baseline; overflow-wrap: anywhere; }
 td { border-top: 1px solid var(--line); }
 th { padding-top: 0; }
-th:first-child, td:first-child { width: 46%; padding-left: 0; }
-th:nth-child(n + 3), td:nth-child(n + 3) { text-align: right; }
+th:first-child, td:first-child { padding-left: 0; }
+th:nth-child(n + 3), td:nth-child(n + 3) { text-align: right; white-space: nowrap; }
+th:nth-child(2) { min-width: 64px; }
 td:nth-child(3) { font-weight: 600; }
-bdi { font: 13px ui-monospace, monospace; white-space: pre-wrap; }
+bdi { font: 12.5px ui-monospace, monospace; white-space: pre-wrap; }
 td:first-child { overflow: hidden; }
 `;
