@@ -9,6 +9,7 @@ import {
   STEPS,
   sum,
   WINDOW_MS,
+  writeReport,
 } from '../../src/admin/traffic/report';
 
 const START_MS = Date.UTC(2030, 0, 1);
@@ -88,14 +89,14 @@ test('a report stays small whatever the number of clients and policies', () => {
     recorder.record('refused', limit(`${i}`, `p${i % 1000}`), START_MS + i * 20);
   const report = recorder.report(START_MS + 600_000);
   expect(report.refused).toHaveLength(MAX_LISTED);
-  expect(JSON.stringify(report).length).toBeLessThan(100_000);
+  expect(writeReport(report).length).toBeLessThan(10_000);
 });
 
 test('reports add up across instances that are behind, ahead or long gone', () => {
   const reportAt = (atMs) => {
     const recorder = new Recorder();
     recorder.record('refused', limit('ann'), atMs);
-    return readReport(JSON.stringify(recorder.report(atMs)))!;
+    return readReport(writeReport(recorder.report(atMs)))!;
   };
   const times = [0, -2 * STEP_MS, 5 * STEP_MS, -WINDOW_MS].map((offset) => START_MS + offset);
   const { traffic, refused } = mergeReports(times.map(reportAt), START_MS);
@@ -104,6 +105,6 @@ test('reports add up across instances that are behind, ahead or long gone', () =
   expect(counts(refused)).toEqual([['ann', 3]]);
 });
 
-test.each(['', 'not json', '{}', 'null'])('the note %p is passed over', (note) => {
+test.each(['', 'text', writeReport({} as never)])('the note %p is passed over', (note) => {
   expect(readReport(note)).toBeUndefined();
 });

@@ -1,7 +1,10 @@
+import { flexibleStore } from '@weirgate/core/flexible';
+import { engineOf } from '@weirgate/core/internal';
 import { prometheusMetrics } from '@weirgate/core/metrics';
 import { redisStore } from '@weirgate/core/redis';
 import Redis from 'ioredis';
 import { Registry } from 'prom-client';
+import { RateLimiterMemory } from 'rate-limiter-flexible';
 import request from 'supertest';
 import { startRedis } from '../../../../test/support/redis';
 import { eventually, startApp, stopAll } from './app';
@@ -88,6 +91,20 @@ test('an instance that shuts down leaves its figures behind', async () => {
   expect((await b.get('/top')).body.refused).toMatchObject([{ id: 'ann', count: 2 }]);
 });
 
+test('the summaries of instances long gone leave Redis, though nobody opens the page', async () => {
+  const { visit, stop, limiter } = await startInstance();
+  await engineOf(limiter).notes.put('traffic', 'neighbour', 'summary', 60_000);
+  await engineOf(limiter).notes.put('traffic', 'gone', 'summary', 1);
+  await visit({}, 3);
+  await stop();
+  const client = new Redis(redis.url);
+  const [table] = await client.keys('*traffic*');
+  const fields = await client.hkeys(table);
+  client.disconnect();
+  expect(fields).toHaveLength(2);
+  expect(fields).not.toContain('gone');
+});
+
 test('the top clients cost no Redis call per request', async () => {
   const { get, limiter } = await startInstance({ policies: { api: { limit: 0, window: '1h', by: 'user' } } });
   const client = new Redis(redis.url);
@@ -134,4 +151,14 @@ test('while the store is down it says so, refuses changes, and is stricter', asy
   for (let i = 0; i < 20; i++) await guess().expect(403);
   await guess().expect(429);
   expect(logger.warn.mock.calls.filter(([{ code }]) => code === 'WEIRGATE_STORE_DOWN')).toHaveLength(1);
+});
+
+test('it also runs on a store that has only fixed windows', async () => {
+  const store = flexibleStore((options) => new RateLimiterMemory(options), { timeout: '5s' });
+  const policies = { api: { algorithm: 'fixed-window', limit: 1, window: '7d', by: 'user' } };
+  const { post, visit } = await startApp({ store, policies });
+  await visit({ user: 'ann' });
+  await post('/reset', { user: 'ann' }).expect(200);
+  expect(await visit({ user: 'ann' })).toEqual([200]);
+  expect((await post('/block', { user: 'ann', duration: '1h' })).body.detail).toContain('keeps no blocks');
 });

@@ -5,7 +5,7 @@ import type { Limiter } from '../../limiter/types';
 import { onOutcome } from '../../metrics/outcome';
 import { repeatWhileAlive } from '../../support/timers';
 import { Recorder } from './recorder';
-import { mergeReports, readReport, WINDOW_MS, type Report } from './report';
+import { mergeReports, readReport, WINDOW_MS, writeReport, type Report } from './report';
 
 const TABLE = 'traffic';
 const PUBLISH_MS = 2000;
@@ -82,8 +82,10 @@ export class Monitor {
     const report = this.recorder.report(atMs);
     const empty = report.traffic.length === 0;
     try {
-      await this.engine.notes.put(TABLE, this.field, JSON.stringify(report), empty ? 0 : WINDOW_MS);
+      await this.engine.notes.put(TABLE, this.field, writeReport(report), empty ? 0 : WINDOW_MS);
       this.published = { recorded, atMs, empty };
+      // Expired notes are dropped on a read. Without one, each restart would leave its note behind for good.
+      if (last.atMs === 0) await this.engine.notes.read(TABLE);
     } catch {
       // The limiter reports the outage, and the next tick tries again.
     }

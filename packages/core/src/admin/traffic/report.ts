@@ -1,3 +1,4 @@
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import * as v from 'valibot';
 import { IDENTITY_KINDS } from '../../identity/identity';
 import { topOf } from './heavy-hitters';
@@ -45,12 +46,23 @@ export function noTraffic(policy: string): PolicyTraffic {
   return { policy, allowed: zeros(), refused: zeros(), wouldRefuse: zeros() };
 }
 
-const noteSchema = v.pipe(v.string(), v.parseJson(), reportSchema);
+/** Well above the largest report. */
+const MAX_REPORT_BYTES = 2 ** 21;
+
+/** Compressed, because Redis is held for as long as it takes to hand over the whole fleet's notes. */
+export const writeReport = (report: Report): string =>
+  deflateRawSync(JSON.stringify(report)).toString('base64');
 
 /** Undefined for a note that is not a report, such as one that another version wrote. */
 export function readReport(note: string): Report | undefined {
-  const result = v.safeParse(noteSchema, note);
-  return result.success ? result.output : undefined;
+  try {
+    const text = inflateRawSync(Buffer.from(note, 'base64'), {
+      maxOutputLength: MAX_REPORT_BYTES,
+    }).toString();
+    return v.parse(reportSchema, JSON.parse(text));
+  } catch {
+    return undefined;
+  }
 }
 
 /** Lines the reports up in time, adds them, and drops what has left the window. `onlyPolicy` narrows the lists. */
