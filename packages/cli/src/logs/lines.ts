@@ -1,4 +1,5 @@
 import { pipeline, Readable } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
 import { createGunzip } from 'node:zlib';
 
 export const MAX_LINE_LENGTH = 262_144;
@@ -27,10 +28,10 @@ async function* unzipped(bytes: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
  * but still over it.
  */
 export async function* readLines(bytes: AsyncIterable<Buffer>): AsyncGenerator<string[]> {
-  const decoder = new TextDecoder();
+  const decoder = new StringDecoder('utf8');
   let unfinished = '';
   for await (const chunk of unzipped(bytes)) {
-    const lines = decoder.decode(chunk, { stream: true }).split('\n');
+    const lines = decoder.write(chunk).split('\n');
     lines[0] = unfinished.length > MAX_LINE_LENGTH ? unfinished : unfinished + lines[0];
     unfinished = lines.pop()!;
     yield lines;

@@ -74,6 +74,7 @@ async function* batchesOf<Item extends Timed>(source: Source, options: ReadOptio
     let fromMs = Infinity;
     for (const raw of lines) {
       lineNumber++;
+      // This also drops a carriage return and a byte-order mark.
       const line = raw.trim();
       if (line === '') continue;
       reading.lines++;

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Identity } from '@weirgate/core';
 import { compileAccessList, createClientFinder } from '@weirgate/core/http';
-import { type CompiledPolicy, parseAddress } from '@weirgate/core/internal';
+import { addressId, type CompiledPolicy, parseAddress } from '@weirgate/core/internal';
 import { detach, type LogEntry, type Problem } from '../logs/types';
 import type { Setup } from '../setup';
 
@@ -33,6 +34,8 @@ export function keyOf(client: Client, by: CompiledPolicy['by']): Identity {
   return client.ip;
 }
 
+const ipIdentity = (id: string): Identity => ({ kind: 'ip', id });
+
 const abridge = (id: string, shown: number) =>
   `${id.slice(0, shown)}...${createHash('sha256').update(id).digest('hex').slice(0, 12)}`;
 
@@ -50,34 +53,43 @@ export function createClients({ config, engine }: Setup, forwardedHeader: string
     () => false,
     engine,
   );
-  const lists = (['deny', 'allow'] as const).map((name) => ({
-    name,
-    list: compileAccessList(config[name] ?? []),
-  }));
+  const lists = (['deny', 'allow'] as const)
+    .filter((name) => config[name])
+    .map((name) => ({
+      name,
+      list: compileAccessList(config[name]!),
+    }));
   const cache = new Map<string, Client>();
   /** What the log has shown at least once. */
   const seen = new Set<Kind | 'plan' | 'forwardedFor' | 'hostName'>();
+  /** Stands for the connection of the latest proxy, about which the finder remembers what it worked out. */
+  let socket = {} as Socket;
 
   function locate({ peer, forwardedFor }: LogEntry) {
     const remoteAddress = peer.startsWith('unix:') ? '127.0.0.1' : peer;
-    if (!parseAddress(remoteAddress)) {
+    const address = parseAddress(remoteAddress);
+    if (address === undefined) {
       if (!HOST_NAME.test(peer)) return undefined;
       seen.add('hostName');
-      return { address: undefined, identity: { kind: 'ip', id: detach(peer.toLowerCase()) } as const };
+      return { address, identity: ipIdentity(detach(peer.toLowerCase())) };
     }
-    const headers = forwardedFor === undefined ? {} : { [finder.header]: forwardedFor };
-    if (forwardedFor !== undefined) seen.add('forwardedFor');
-    return finder.find({ socket: { remoteAddress }, headers } as IncomingMessage, undefined);
+    if (forwardedFor === undefined)
+      return { address, identity: ipIdentity(addressId(address, engine.ipv6Prefix)) };
+    seen.add('forwardedFor');
+    if (socket.remoteAddress !== remoteAddress) socket = { remoteAddress } as Socket;
+    const raw = { headers: { [finder.header]: forwardedFor } } as IncomingMessage;
+    return finder.find({ request: undefined, raw, socket });
+  }
+
+  function identity(kind: Kind, id: string | undefined): Identity | undefined {
+    if (id === undefined) return undefined;
+    seen.add(kind);
+    return { kind, id: detach(id) };
   }
 
   function create(entry: LogEntry, user: string | undefined): Client | undefined {
     const place = locate(entry);
     if (place === undefined) return undefined;
-    const identity = (kind: Kind, id: string | undefined): Identity | undefined => {
-      if (id === undefined) return undefined;
-      seen.add(kind);
-      return { kind, id: detach(id) };
-    };
     if (entry.plan !== undefined) seen.add('plan');
     const ids = { user, apiKey: entry.apiKey, tenant: entry.tenant };
     const listed = lists.find(
@@ -102,13 +114,15 @@ export function createClients({ config, engine }: Setup, forwardedHeader: string
       // A server logs the name that was tried even when the password was wrong.
       const user = entry.status === 401 ? undefined : entry.user;
       const plain = (forwardedFor ?? user ?? apiKey ?? tenant ?? plan) === undefined;
-      const key = plain ? peer : `\n${JSON.stringify([peer, forwardedFor, user, apiKey, tenant, plan])}`;
+      const key = plain
+        ? peer
+        : `${peer}\n${forwardedFor ?? ''}\n${user ?? ''}\n${apiKey ?? ''}\n${tenant ?? ''}\n${plan ?? ''}`;
       let client = cache.get(key);
       if (client !== undefined) return client;
       client = create(entry, user);
       if (client === undefined) return "the client's address is neither an IP address nor a host name";
       if (cache.size >= MAX_CACHED_CLIENTS) cache.clear();
-      if (key.length <= 512) cache.set(detach(key), client);
+      if (key.length <= 512) cache.set(key === client.ip.id ? client.ip.id : detach(key), client);
       return client;
     },
   };

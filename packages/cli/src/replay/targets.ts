@@ -2,7 +2,7 @@ import { compileExemptions, pathOf, type Route } from '@weirgate/core/http';
 import { detach, type LogEntry } from '../logs/types';
 import type { Setup } from '../setup';
 
-const MAX_CACHED_NAMES = 20_000;
+const MAX_CACHED = 20_000;
 const MAX_NAME_LENGTH = 120;
 /** A number, a UUID or a long token with a digit in it. */
 const ID_SEGMENT = /\/(?:\d+|(?=[\w-]*\d)[\w-]{16,})(?=\/|$)/g;
@@ -18,30 +18,44 @@ export const EXEMPT: Target = { name: '(exempt)', route: undefined };
 export const MALFORMED: Target = { name: '(malformed)', route: undefined };
 export const NO_PATH: Target = { name: '(no path)', route: undefined };
 
+/** By path, and then by method, so that a look-up builds no string. It is emptied when full. */
+function createCache() {
+  const paths = new Map<string, { method: string; target: Target }[]>();
+  let size = 0;
+  return {
+    get: (method: string, path: string) => paths.get(path)?.find((entry) => entry.method === method)?.target,
+    set(method: string, path: string, target: Target): Target {
+      if (size++ % MAX_CACHED === 0) paths.clear();
+      paths.set(detach(path), [...(paths.get(path) ?? []).slice(-7), { method: detach(method), target }]);
+      return target;
+    },
+  };
+}
+
 /** Matches with the server's own exemptions and route table. `mount` is a prefix that they are also read below. */
 export function createTargets({ config, routes }: Setup, mount: string | undefined) {
   const isExempt = compileExemptions(config.exempt, config.healthChecks);
   const listed = new Map<Route, Target>();
-  const unlisted = new Map<string, Target>();
-
-  function listedTarget(route: Route): Target {
-    if (!listed.has(route)) listed.set(route, { name: route.pattern, route });
-    return listed.get(route)!;
-  }
-
-  function unlistedTarget(method: string, path: string): Target {
-    const name = `${method} ${path.slice(0, MAX_NAME_LENGTH).replace(ID_SEGMENT, '/:id')}`;
-    let target = unlisted.get(name);
-    if (target !== undefined) return target;
-    if (unlisted.size >= MAX_CACHED_NAMES) unlisted.clear();
-    target = { name: detach(name), route: undefined };
-    unlisted.set(target.name, target);
-    return target;
-  }
+  const byPath = createCache();
+  const byShape = createCache();
 
   function spellingsOf(path: string): string | string[] {
     if (mount === undefined || !`${path}/`.toLowerCase().startsWith(`${mount}/`)) return path;
     return [path, path.slice(mount.length) || '/'];
+  }
+
+  function classify(method: string, path: string, shape: string): Target {
+    const paths = spellingsOf(path);
+    if (isExempt(method, paths) || (method === 'OPTIONS' && config.exemptPreflights)) return EXEMPT;
+    const route = routes.routes.length > 0 ? routes.match(method, paths) : undefined;
+    if (route === undefined) {
+      return (
+        byShape.get(method, shape) ??
+        byShape.set(method, shape, { name: detach(`${method} ${shape}`), route })
+      );
+    }
+    if (!listed.has(route)) listed.set(route, { name: route.pattern, route });
+    return listed.get(route)!;
   }
 
   return {
@@ -49,10 +63,12 @@ export function createTargets({ config, routes }: Setup, mount: string | undefin
       if (malformed) return MALFORMED;
       if (target === undefined) return NO_PATH;
       const path = pathOf(target);
-      const paths = spellingsOf(path);
-      if (isExempt(method, paths) || (method === 'OPTIONS' && config.exemptPreflights)) return EXEMPT;
-      const route = routes.routes.length > 0 ? routes.match(method, paths) : undefined;
-      return route ? listedTarget(route) : unlistedTarget(method, path);
+      const known = byPath.get(method, path);
+      if (known !== undefined) return known;
+      const shape = path.slice(0, MAX_NAME_LENGTH).replace(ID_SEGMENT, '/:id');
+      const found = classify(method, path, shape);
+      // A path with an id seldom comes again.
+      return shape === path ? byPath.set(method, path, found) : found;
     },
     unmatched: (): string[] =>
       routes.routes.filter((route) => !listed.has(route)).map(({ pattern }) => pattern),

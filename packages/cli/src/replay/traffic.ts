@@ -56,7 +56,7 @@ export async function replayTraffic(
       if (target === NO_PATH) had.noPath++;
       if (status === 0) had.noStatus++;
       if (status === 429) had.status429++;
-      had.fractions ||= timeMs % 1000 !== 0;
+      had.fractions ||= !Number.isInteger(timeMs / 1000);
     },
   });
 
