@@ -1,5 +1,4 @@
 // Calls to a rate-limiter-flexible back end, under the same deadline and breaker as calls to Redis.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Breaker, type Health } from '../stores/breaker';
 import { MAX_QUEUED_CALLS, Queue } from '../stores/queue';
 import { CONNECT_GRACE_MS, Watchdog } from '../stores/watchdog';
@@ -8,35 +7,57 @@ import type { FlexibleLimiter } from './counters';
 
 /** More than a connection pool usually holds. The rest wait here, where giving up on them charges nothing. */
 const MAX_CALLS_IN_FLIGHT = 32;
-const TABLE_POLL_MS = 10;
+/** A call hangs if one that started this many timeouts after it has been answered. */
+const TIMEOUTS_UNTIL_OVERTAKEN = 3;
 const PROBE_LIFETIME = { customDuration: 60 };
+const NO_TABLE = /does not exist|doesn't exist|no such table|unknown database/i;
+const NO_RIGHTS = /authentication failed|access denied|permission denied|not authorized/i;
 
 interface Call {
-  work(counters: FlexibleLimiter, givenUp: () => boolean): Promise<unknown>;
+  work(givenUp: () => boolean): Promise<unknown>;
   done(error: Error | undefined): void;
 }
 
 function classify(error: unknown): Error {
   const message = messageOf(error) || String((error as { code?: string }).code);
-  if (!/authentication failed|access denied|permission denied|not authorized|does not exist/i.test(message)) {
-    return new Error(message);
-  }
+  if (!NO_TABLE.test(message) && !NO_RIGHTS.test(message)) return new Error(message);
   return new WeirgateError(
     'WEIRGATE_STORE_MISCONFIGURED',
     `The store cannot be used: ${message}. Check its settings.`,
   );
 }
 
+/**
+ * Left to themselves, the SQL limiters try once to create their table, and end the process if the database is down.
+ * So they are told that it exists, and their own method is called here when it proves not to.
+ */
+async function writeCreatingTable(counters: FlexibleLimiter, write: () => Promise<unknown>): Promise<void> {
+  const { _createDbAndTable, _createTable } = counters as unknown as Record<string, () => Promise<void>>;
+  const createTable = _createDbAndTable ?? _createTable;
+  await write().catch(async (error) => {
+    if (!createTable || !NO_TABLE.test(messageOf(error))) throw error;
+    // Another instance may be creating it too, and then the write works all the same.
+    const refusal = await createTable.call(counters).catch((cause: unknown) => cause);
+    await write().catch((cause) => {
+      throw refusal ?? cause;
+    });
+  });
+}
+
 export class BackEnd {
   private readonly breaker: Breaker;
   private readonly watchdog: Watchdog;
   private readonly queue = new Queue<Call>();
-  private readonly inFlight = new Set<Call>();
+  /** Oldest first, each with the `servedMs` at which it started. */
+  private readonly inFlight = new Map<Call, number>();
+  /** A clock that runs while answers come, and so leaves out stalls of our own event loop. */
+  private servedMs = 0;
+  private answeredAtMs = 0;
   private opened = false;
   private whenIdle: (() => void) | undefined;
 
   constructor(
-    private readonly counters: () => FlexibleLimiter,
+    private readonly counters: FlexibleLimiter,
     private readonly timeoutMs: number,
     private readonly health: Health,
   ) {
@@ -60,25 +81,17 @@ export class BackEnd {
     this.fail(this.breaker.error);
   }
 
-  /** The first write may have to connect and wait for a table; the second shows how fast the store answers. */
+  /** The first write may have to connect and create a table. After an outage, a second must be answered in time. */
   private async open(): Promise<void> {
-    const write = (counters: FlexibleLimiter) => counters.penalty('probe', 0, PROBE_LIFETIME);
+    const write = () => this.counters.penalty('probe', 0, PROBE_LIFETIME);
     const attempt = (patienceMs: number, work: Call['work']) =>
       new Promise<void>((resolve, reject) => {
         this.watchdog.patienceMs = patienceMs;
         this.start({ work, done: (error) => (error ? reject(error) : resolve()) });
       });
-    await attempt(Math.max(CONNECT_GRACE_MS, this.timeoutMs), async (_, givenUp) => {
-      while (!givenUp()) {
-        try {
-          return await write(this.counters());
-        } catch (error) {
-          if (!/not created yet/i.test(messageOf(error))) throw error;
-          await sleep(TABLE_POLL_MS);
-        }
-      }
-    });
-    await attempt(this.timeoutMs, write);
+    await attempt(Math.max(CONNECT_GRACE_MS, this.timeoutMs), () => writeCreatingTable(this.counters, write));
+    if (this.breaker.error) await attempt(this.timeoutMs, write);
+    this.watchdog.patienceMs = this.timeoutMs;
     this.opened = true;
     this.pump();
   }
@@ -86,30 +99,41 @@ export class BackEnd {
   private pump(): void {
     while (this.opened && this.inFlight.size < MAX_CALLS_IN_FLIGHT && this.queue.length > 0)
       this.start(this.queue.shift()!);
-    if (this.inFlight.size === 0) this.whenIdle?.();
+    if (this.inFlight.size + this.queue.length === 0) this.whenIdle?.();
   }
 
   private start(call: Call): void {
     const startedAtMs = performance.now();
     const givenUp = () => !this.inFlight.has(call);
     this.watchdog.expect(startedAtMs);
-    this.inFlight.add(call);
-    (async () => call.work(this.counters(), givenUp))().then(
-      () => {
-        if (!this.inFlight.delete(call)) return;
-        const nowMs = performance.now();
-        this.watchdog.heard(nowMs, this.inFlight.size > 0);
-        this.health.answered(nowMs - startedAtMs);
-        call.done(undefined);
-        this.pump();
-      },
+    this.inFlight.set(call, this.servedMs);
+    (async () => call.work(givenUp))().then(
+      () => givenUp() || this.finish(call, startedAtMs),
       (error) => givenUp() || this.fail(error),
     );
   }
 
+  private finish(call: Call, startedAtMs: number): void {
+    const nowMs = performance.now();
+    const hungBeforeMs = this.inFlight.get(call)! - TIMEOUTS_UNTIL_OVERTAKEN * this.timeoutMs;
+    this.inFlight.delete(call);
+    this.servedMs += Math.min(nowMs - this.answeredAtMs, this.timeoutMs);
+    this.answeredAtMs = nowMs;
+    // A locked row or one dead connection of a pool is no outage, so only its own calls are given up.
+    for (const [older, servedMs] of this.inFlight) {
+      if (servedMs >= hungBeforeMs) break;
+      this.inFlight.delete(older);
+      older.done(new Error('the store answered later calls but not this one'));
+    }
+    this.watchdog.heard(nowMs, this.inFlight.size > 0);
+    this.health.answered(nowMs - startedAtMs);
+    call.done(undefined);
+    this.pump();
+  }
+
   private fail(cause: unknown): void {
     const error = classify(cause);
-    const calls = [...this.inFlight, ...this.queue.drain()];
+    const calls = [...this.inFlight.keys(), ...this.queue.drain()];
     this.opened = false;
     this.inFlight.clear();
     this.watchdog.stop();

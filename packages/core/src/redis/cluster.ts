@@ -10,6 +10,8 @@ import { closedByUser, type Topology } from './topology';
 /** The lane for slots that are not on the map yet. Whichever node it reaches redirects. */
 const ANY_NODE = '';
 const RETRY_MS = 5;
+/** Followed however long they take, since a hop may have to connect. Further ones must fit in the timeout. */
+const HOPS_ALWAYS_FOLLOWED = 4;
 
 function splitAddress(address: string): { host: string; port: number } {
   const colon = address.lastIndexOf(':');
@@ -18,8 +20,7 @@ function splitAddress(address: string): { host: string; port: number } {
 
 export class ClusterTopology implements Topology {
   private readonly lanes = new Map<string, Lane>();
-  /** When each redirected request must be given up. */
-  private readonly redirectedUntilMs = new WeakMap<Request, number>();
+  private readonly redirected = new WeakMap<Request, { hops: number; untilMs: number }>();
   private knownNode: Promise<Redis>;
   private closed = false;
   private readonly noteNode = (node: Redis) => void (this.knownNode = Promise.resolve(node));
@@ -59,15 +60,14 @@ export class ClusterTopology implements Topology {
       const model = same ?? nodes[Math.floor(Math.random() * nodes.length)] ?? (await this.knownNode);
       const place = address === ANY_NODE ? {} : splitAddress(address);
       const { keyPrefix } = cluster.options;
-      return {
-        client: model.duplicate({ ...OWN_CONNECTION_OPTIONS, ...place, keyPrefix, readOnly: false }),
-        owned: true,
-      };
+      return model.duplicate({ ...OWN_CONNECTION_OPTIONS, ...place, keyPrefix });
     };
     const retired = () => {
       if (cluster.status === 'ready') cluster.refreshSlotsCache();
       const mapped = cluster.slots.length > 0;
-      return mapped && (address === ANY_NODE || !cluster.slots.some(([master]) => master === address));
+      const inUse = address !== ANY_NODE && cluster.slots.some(([master]) => master === address);
+      if (mapped && !inUse) this.lanes.delete(address);
+      return mapped && !inUse;
     };
     const redirect = (request: Request, message: string) => this.redirect(request, message);
     return new Lane(
@@ -78,11 +78,14 @@ export class ClusterTopology implements Topology {
 
   private redirect(request: Request, message: string): void {
     const [kind, , target] = message.split(' ');
-    const untilMs = this.redirectedUntilMs.get(request) ?? performance.now() + this.context.timeoutMs;
-    const first = !this.redirectedUntilMs.has(request);
-    this.redirectedUntilMs.set(request, untilMs);
+    const trip = this.redirected.get(request) ?? {
+      hops: 0,
+      untilMs: performance.now() + this.context.timeoutMs,
+    };
+    this.redirected.set(request, trip);
+    const tooLong = ++trip.hops > HOPS_ALWAYS_FOLLOWED && performance.now() > trip.untilMs;
     if (kind === 'MOVED' && this.cluster.status === 'ready') this.cluster.refreshSlotsCache();
-    if (!first && performance.now() > untilMs) request.fail(new Error(`the key's slot is moving (${kind})`));
+    if (tooLong) request.fail(new Error(`the key's slot is moving (${kind})`));
     else if (kind === 'TRYAGAIN') setTimeout(() => this.send(request), RETRY_MS);
     else this.sendTo(this.mapAddress(target), request, kind === 'ASK');
   }

@@ -8,7 +8,7 @@ const MISCONFIGURATIONS: readonly (readonly [RegExp, string])[] = [
     'Give the user +@scripting +@read +@write +time on the keys under the prefix.',
   ],
   [
-    /unknown command|scripting is disabled/i,
+    /unknown (\w+ )?command|scripting is disabled/i,
     'Weirgate needs Redis 6.2 or later, or Valkey, with Lua scripts allowed.',
   ],
   [/^ERR.*syntax error/, 'Weirgate needs Redis 6.2 or later.'],
@@ -19,7 +19,7 @@ const MISCONFIGURATIONS: readonly (readonly [RegExp, string])[] = [
     /certificate|wrong version number/i,
     "Check the TLS settings: rediss:// for TLS, and the server's certificate authority.",
   ],
-  [/^Protocol error/, 'Check the host and port: this does not look like Redis.'],
+  [/^(Protocol error|Unknown RESP type)/, 'Check the host and port: this does not look like Redis.'],
 ];
 
 /** Gives a coded error for a fault of configuration, and any other as it is. */

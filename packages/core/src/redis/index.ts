@@ -26,7 +26,7 @@ const optionsSchema = options({ ...sharedStoreEntries, clock: v.optional(callbac
 
 /**
  * Counts in Redis, exactly, for a whole fleet. It connects with its first limiter and disconnects with its last;
- * a client that you pass in stays yours to close.
+ * a client that you pass in supplies the settings, and stays yours to close.
  */
 export function redisStore(target: string | Redis | Cluster, given: RedisStoreOptions = {}): SharedStore {
   const { isCluster, connect } = readTarget(target);
@@ -45,25 +45,21 @@ export function redisStore(target: string | Redis | Cluster, given: RedisStoreOp
   const send = (request: Request) =>
     topology ? topology.send(request) : request.fail(new Error('the limiter is closed'));
   const batcher = new Batcher(context, isCluster, send);
-  const { notes, countInstances, leave } = fleetScripts(prefix, instanceId, send);
 
   return {
     shared: true,
-    notes,
+    ...fleetScripts(prefix, instanceId, send),
     instanceId,
     nowMs: clock ?? (() => performance.now()),
     objection: () => undefined,
     groupOf: isCluster ? slotOf : undefined,
     send: (operation, claims, done) => batcher.add(operation, claims, done),
-    countInstances,
     watch: (watcher) =>
       health.watch(
         watcher,
         () => (topology = connect(context)),
         () => {
           batcher.flush();
-          // If this is lost, the fleet stops counting this instance a few seconds later.
-          leave().catch(() => undefined);
           topology = undefined;
         },
       ),

@@ -7,17 +7,22 @@ import { messageOf } from '../support/errors';
 import { Batch, type BatchContext } from './batch';
 import { Connection } from './connection';
 import { classify } from './failures';
+import { rightsCheck } from './rights';
 import type { Request } from './script';
 
 /** A few milliseconds of Redis's time, so that a flood waits here rather than past its deadline there. */
 const MAX_CLAIMS_IN_FLIGHT = 1024;
+/** A script call costs Redis several claims' time, however few it holds. */
+const MAX_REQUESTS_IN_FLIGHT = 128;
+/** While the server's clock is unknown, a batch goes with this deadline, and comes back uncharged with the time. */
+const LONG_AGO_MS = 1;
 
 const REDIRECTION = /^(MOVED|ASK|TRYAGAIN) /;
 
 /** How a lane reaches its server. */
 export interface Route {
-  /** A client that is not in use here yet. Only the first may be the user's. */
-  dial(): Promise<{ client: Redis; owned: boolean }>;
+  /** A new client with `OWN_CONNECTION_OPTIONS`, not yet connected. */
+  dial(): Redis | Promise<Redis>;
   /** True where a request could reach the server twice. */
   readonly mayRepeat: boolean;
   /** Why this route may not be used, if the user has closed the client behind it. */
@@ -37,6 +42,8 @@ interface Flight {
   readonly request: Request;
   readonly asking: boolean;
   sendSource: boolean;
+  /** After it came too late, the length of that round trip: the next deadline is that much later. */
+  slackMs: number;
 }
 
 export class Lane {
@@ -69,7 +76,7 @@ export class Lane {
     if (this.queuedClaims >= MAX_QUEUED_CALLS)
       return request.fail(new Error('too many calls are waiting for Redis'));
     this.probeTag = request.tag;
-    this.enqueue({ request, asking, sendSource: false });
+    this.enqueue({ request, asking, sendSource: false, slackMs: 0 });
   }
 
   /** Lets the calls already made finish, then closes. */
@@ -96,7 +103,11 @@ export class Lane {
     if (this.opening || !this.connection) return;
     const closed = this.route.closedByUser();
     if (closed) return this.fail(closed);
-    while (this.claimsInFlight < MAX_CLAIMS_IN_FLIGHT && this.queue.length > 0) {
+    while (
+      this.queue.length > 0 &&
+      this.claimsInFlight < MAX_CLAIMS_IN_FLIGHT &&
+      this.inFlight.size < MAX_REQUESTS_IN_FLIGHT
+    ) {
       const flight = this.queue.shift()!;
       this.queuedClaims -= flight.request.size;
       this.transmit(flight, this.connection.client);
@@ -107,9 +118,9 @@ export class Lane {
   private transmit(flight: Flight, client: Redis): void {
     const { request } = flight;
     const sentAtMs = performance.now();
-    const giveUpAtMs = this.watchdog.expect(sentAtMs);
-    // Only a redirected probe leaves the offset unknown; our own wall clock is then the best guess.
-    const deadlineMs = this.opening ? 0 : giveUpAtMs + (this.clockOffsetMs ?? Date.now() - sentAtMs);
+    const giveUpAtMs = this.watchdog.expect(sentAtMs, flight.slackMs);
+    const offsetMs = this.clockOffsetMs;
+    const deadlineMs = this.opening ? 0 : offsetMs === undefined ? LONG_AGO_MS : giveUpAtMs + offsetMs;
     const command = request.encode({ deadlineMs, mayRepeat: this.route.mayRepeat });
     command[0] = flight.sendSource ? request.script.source : request.script.sha;
     // Commands that follow in the same tick share one write.
@@ -139,7 +150,10 @@ export class Lane {
     this.inFlight.delete(flight);
     this.claimsInFlight -= flight.request.size;
     this.watchdog.heard(nowMs, this.inFlight.size > 0);
-    if (!finished && this.connection) this.transmit(flight, this.connection.client);
+    if (!finished && this.connection) {
+      flight.slackMs = nowMs - sentAtMs;
+      this.transmit(flight, this.connection.client);
+    }
     this.pump();
   }
 
@@ -167,7 +181,7 @@ export class Lane {
     return true;
   }
 
-  /** Connects, then runs an empty batch, which loads the script, reads the clock and proves that writes work. */
+  /** Connects, tries the rights, and runs an empty batch, which loads the script, reads the clock and writes. */
   private open(patient: boolean): Promise<void> {
     const { timeoutMs } = this.context;
     return new Promise((resolve, reject) => {
@@ -190,7 +204,9 @@ export class Lane {
         this.watchdog.heard(performance.now(), true);
         const probe = new Batch(this.context, this.probeTag);
         probe.add(0, [], tried);
-        this.transmit({ request: probe, asking: false, sendSource: true }, client);
+        const rights = rightsCheck(this.context.prefix, this.probeTag);
+        this.transmit({ request: rights, asking: false, sendSource: true, slackMs: 0 }, client);
+        this.transmit({ request: probe, asking: false, sendSource: false, slackMs: 0 }, client);
       }, tried);
     });
   }
@@ -198,10 +214,10 @@ export class Lane {
   private async connect(stillWanted: () => boolean): Promise<Redis | undefined> {
     const closed = this.route.closedByUser();
     if (closed) throw closed;
-    const { client, owned } = await this.route.dial();
+    const client = await this.route.dial();
     if (!stillWanted()) return undefined;
     this.clockOffsetMs = undefined;
-    this.connection = new Connection(client, owned, (error) => {
+    this.connection = new Connection(client, (error) => {
       if (this.inFlight.size > 0 || this.opening) this.fail(error);
       else this.disconnect();
     });

@@ -4,19 +4,32 @@ import { ConfigError } from '../policy/validate';
 import { ClusterTopology } from './cluster';
 import { OWN_CONNECTION_OPTIONS } from './connection';
 import type { LaneContext } from './lane';
-import { ownServer, usersServer, type Topology } from './topology';
+import { oneServer, usersServer, type Topology } from './topology';
 
 const EXAMPLE = "a URL such as 'redis://127.0.0.1:6379', or an ioredis client or Cluster";
 
 const fault = (problem: string) => new ConfigError(['redisStore'], problem);
 
-/** Never repeats the URL, which may hold a password. */
-function checkUrl(text: string): void {
+function isEncoded(text: string): boolean {
+  try {
+    decodeURIComponent(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Gives the URL's standard spelling: ioredis 5 reads `REDISS://` as no TLS. An error never repeats the password. */
+function readUrl(text: string): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url || !/^rediss?:$/.test(url.protocol) || url.hostname === '') {
     throw fault(`this is no redis:// or rediss:// URL. Give ${EXAMPLE}, and percent-encode the password.`);
   }
+  if (url.hash !== '' || !isEncoded(url.username + url.password)) {
+    throw fault("the URL holds a bare '#' or '%'. Percent-encode the password.");
+  }
   if (!/^(\/\d*)?$/.test(url.pathname)) throw fault("the URL's path must be a database number, as in '/0'.");
+  return url.href;
 }
 
 export function readTarget(target: unknown): {
@@ -29,11 +42,10 @@ export function readTarget(target: unknown): {
     );
   }
   if (typeof target === 'string') {
-    const url = target.trim();
-    checkUrl(url);
+    const url = readUrl(target.trim());
     return {
       isCluster: false,
-      connect: (context) => ownServer(() => new Redis(url, OWN_CONNECTION_OPTIONS), context),
+      connect: (context) => oneServer(() => new Redis(url, OWN_CONNECTION_OPTIONS), context),
     };
   }
   const client = target as Redis | Cluster;

@@ -1,7 +1,11 @@
+import { WeirgateError } from '../support/errors';
 import { unref } from '../support/timers';
 import type { StoreWatcher } from './types';
 
 const PROBE_INTERVAL_MS = 200;
+
+/** A call met an open breaker, so the store never saw it and it is safe to make again. */
+export class NotSent extends Error {}
 
 /** Tells every limiter on a store how it is doing. The store is up when none of its parts is down. */
 export class Health {
@@ -66,7 +70,7 @@ export class Breaker {
 
   private fail(error: Error): void {
     if (this.stopped) return;
-    this.error = error;
+    this.error = error instanceof WeirgateError ? error : new NotSent(error.message);
     // The jitter keeps a fleet from returning in one instant.
     this.timer = unref(setTimeout(() => this.tryProbe(), PROBE_INTERVAL_MS * (0.75 + Math.random() / 2)));
     this.health.report(this, error);

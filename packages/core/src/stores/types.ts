@@ -28,6 +28,12 @@ export interface StoreWatcher {
 /** `sentAtMs` is a time by `nowMs` that is no later than the store's answer. */
 export type Done = (error: Error | undefined, sentAtMs: number) => void;
 
+export interface Membership {
+  /** Says that this instance is alive and runs these policies. Returns how many instances run each. */
+  count(policies: readonly string[]): Promise<ReadonlyMap<string, number>>;
+  leave(): void;
+}
+
 /** Keeps state for a fleet, and can fail. */
 export interface SharedStore {
   readonly shared: true;
@@ -42,8 +48,8 @@ export interface SharedStore {
   readonly groupOf: ((claim: Claim) => unknown) | undefined;
   /** Like `apply`, for claims of one group. Calls `done` once, within the deadline, with an error if it failed. */
   send(operation: number, claims: readonly Claim[], done: Done): void;
-  /** Says that this instance is alive and returns how many are, if the store can tell. */
-  countInstances(): Promise<number | undefined>;
+  /** Makes one limiter an instance of the fleet. */
+  enlist(): Membership;
   /** Returns a function that stops watching. The connection closes with its last watcher. */
   watch(watcher: StoreWatcher): () => Promise<void>;
 }

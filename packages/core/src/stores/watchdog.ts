@@ -19,6 +19,7 @@ export class Watchdog {
   private watching = false;
   private silentMs = 0;
   private countedToMs = 0;
+  private promisedUntilMs = 0;
 
   constructor(
     timeoutMs: number,
@@ -28,15 +29,21 @@ export class Watchdog {
     this.tickMs = Math.min(LONGEST_TICK_MS, timeoutMs / TICKS_PER_TIMEOUT);
   }
 
-  /** An answer is owed. Returns the earliest time, by `performance.now()`, at which we might stop waiting for it. */
-  expect(nowMs: number): number {
+  /**
+   * An answer is owed. Returns the earliest time, by `performance.now()`, at which we might stop waiting for it,
+   * which `slackMs` puts off.
+   */
+  expect(nowMs: number, slackMs = 0): number {
     if (!this.watching) this.heard(nowMs, true);
     this.timer ??= setInterval(() => this.tick(), this.tickMs);
-    return nowMs + this.patienceMs - this.silentMs - this.uncountedMs(nowMs);
+    const untilMs = nowMs + this.patienceMs - this.silentMs - this.uncountedMs(nowMs) + slackMs;
+    if (slackMs > 0) this.promisedUntilMs = Math.max(this.promisedUntilMs, untilMs);
+    return untilMs;
   }
 
   heard(nowMs: number, stillOwed: boolean): void {
     this.watching = stillOwed;
+    if (!stillOwed) this.promisedUntilMs = 0;
     this.silentMs = 0;
     this.countedToMs = nowMs;
   }
@@ -61,7 +68,7 @@ export class Watchdog {
   }
 
   private confirm(): void {
-    if (!this.watching || this.silentMs < this.patienceMs) return;
+    if (!this.watching || this.silentMs < this.patienceMs || performance.now() < this.promisedUntilMs) return;
     this.stop();
     this.giveUp(new Error(`no answer in ${this.patienceMs} ms`));
   }

@@ -9,8 +9,9 @@ import type { StandingRefusals } from './standing-refusals';
  * fresh budget.
  */
 export class Fallback {
-  /** The fleet's size, once known. */
+  /** The fleet's size, once known: as given, or the most instances that run any one of the policies. */
   instances: number | undefined;
+  instancesByPolicy: ReadonlyMap<string, number> = new Map();
   readonly store = memoryStore();
 
   constructor(
@@ -27,7 +28,8 @@ export class Fallback {
       if (this.answerUncounted(claim)) {
         refused ||= refuses(claim);
       } else {
-        claim.weight = this.instances ?? this.unknownFleet();
+        claim.weight =
+          this.instancesByPolicy.get(claim.budget.policy.name) ?? this.instances ?? this.unknownFleet();
         counted.push(claim);
       }
     }

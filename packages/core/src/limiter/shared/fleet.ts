@@ -1,7 +1,7 @@
 // Keeps one limiter in step with the others on its store: how many there are, which modes were switched, and
 // whether the store answers.
 import type { Mode } from '../../policy/types';
-import type { SharedStore } from '../../stores/types';
+import type { Membership, SharedStore } from '../../stores/types';
 import { WeirgateError } from '../../support/errors';
 import type { Log } from '../../support/log';
 import { repeatWhileAlive } from '../../support/timers';
@@ -11,7 +11,7 @@ import type { SharedRunner } from './shared-runner';
 
 export const MODES_TABLE = 'modes';
 const BEAT_MS = 500;
-/** A restarted store has forgotten everyone, so a smaller count is believed only after this many beats. */
+/** After an outage the others may not have spoken yet, so a smaller count is believed only after this many beats in a row. */
 const BEATS_REMEMBERED = 6;
 const MISCONFIGURED_REMINDER_MS = 60_000;
 
@@ -26,7 +26,8 @@ export class Fleet {
   /** Counts local mode switches, so that a beat that read before one cannot undo it. */
   switches = 0;
   private outage: { error: Error; sinceMs: number; reportedAtMs: number } | undefined;
-  private counts: number[] = [];
+  private readonly membership: Membership;
+  private counts: ReadonlyMap<string, number>[] = [];
   private beating = false;
   private readonly stopBeating: () => void;
   private readonly stopWatching: () => Promise<void>;
@@ -37,6 +38,7 @@ export class Fleet {
     private readonly givenInstances: number | undefined,
   ) {
     parts.runner.fallback.instances = givenInstances;
+    this.membership = store.enlist();
     this.stopWatching = store.watch({
       down: (error) => this.down(error),
       up: () => this.up(),
@@ -57,6 +59,7 @@ export class Fleet {
 
   close(): Promise<void> {
     this.stopBeating();
+    this.membership.leave();
     return this.stopWatching();
   }
 
@@ -68,17 +71,22 @@ export class Fleet {
     this.beating = true;
     const { switches } = this;
     const [count, modes] = await Promise.allSettled([
-      this.store.countInstances(),
+      this.membership.count(registry.all().map((policy) => policy.name)),
       this.store.notes.read(MODES_TABLE),
     ]);
     this.beating = false;
     if (modes.status === 'fulfilled' && switches === this.switches) {
       registry.switchModes(new Map([...modes.value].filter(isMode)));
     }
-    if (count.status === 'fulfilled' && count.value !== undefined) {
-      this.counts = [count.value, ...this.counts].slice(0, BEATS_REMEMBERED);
-      runner.fallback.instances = this.givenInstances ?? Math.max(...this.counts);
-    }
+    if (count.status === 'fulfilled' && this.givenInstances === undefined) this.learn(count.value);
+  }
+
+  private learn(latest: ReadonlyMap<string, number>): void {
+    const { fallback } = this.parts.runner;
+    this.counts = [latest, ...this.counts].slice(0, BEATS_REMEMBERED);
+    const most = (policy: string) => Math.max(...this.counts.map((count) => count.get(policy) ?? 0));
+    fallback.instancesByPolicy = new Map([...latest.keys()].map((policy) => [policy, most(policy)]));
+    if (latest.size > 0) fallback.instances = Math.max(...fallback.instancesByPolicy.values());
   }
 
   private down(error: Error): void {
@@ -108,6 +116,8 @@ export class Fleet {
     if (!this.outage) return;
     const downMs = Math.round(performance.now() - this.outage.sinceMs);
     this.outage = undefined;
+    this.counts = [this.parts.runner.fallback.instancesByPolicy];
+    this.parts.runner.payOwedRefunds();
     this.parts.log.write('info', 'WEIRGATE_STORE_UP', `The store is back after ${downMs} ms.`);
     this.parts.events.emit('store-up', { downMs });
   }

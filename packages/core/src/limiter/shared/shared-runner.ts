@@ -1,5 +1,6 @@
 // Runs operations on a store that can fail, and whose keys may not all be reachable in one atomic step.
 import { CONSUME, PEEK, RECHARGE, REFUND, RESET, UNBLOCK } from '../../algorithms/operations';
+import { NotSent } from '../../stores/breaker';
 import { followUp, refuses, type Claim } from '../../stores/claim';
 import type { SharedStore } from '../../stores/types';
 import { WeirgateError } from '../../support/errors';
@@ -9,10 +10,14 @@ import { Fallback } from './fallback';
 import { RefusalCache } from './refusal-cache';
 import { StandingRefusals } from './standing-refusals';
 
+/** Refunds and releases kept through an outage. Past it, the charge stays until its window or lease ends. */
+const MAX_OWED_REFUNDS = 10_000;
+
 export class SharedRunner implements Runner {
   readonly fallback: Fallback;
   private readonly refusals: RefusalCache;
   private readonly standing: StandingRefusals;
+  private readonly owedRefunds: Claim[] = [];
 
   constructor(
     private readonly store: SharedStore,
@@ -35,6 +40,10 @@ export class SharedRunner implements Runner {
   sweep(): void {
     this.refusals.sweep();
     this.standing.sweep();
+  }
+
+  payOwedRefunds(): void {
+    for (const claim of this.owedRefunds.splice(0)) void this.change(REFUND, [claim]);
   }
 
   private split(claims: readonly Claim[]): (readonly Claim[])[] {
@@ -82,7 +91,7 @@ export class SharedRunner implements Runner {
     });
   }
 
-  /** A charge is changed where it was made. One that the store cannot reach stays as it is, which only over-counts. */
+  /** A charge is changed where it was made. One whose change is lost on the way stays as it is, which only over-counts. */
   private async change(operation: number, claims: readonly Claim[]): Promise<void> {
     this.refusals.forget(claims);
     const local = claims.filter((claim) => claim.degraded);
@@ -108,6 +117,10 @@ export class SharedRunner implements Runner {
         this.refusals.forget(claims);
         for (const claim of claims) {
           if (!error) this.standing.learn(operation, claim);
+          else if (error instanceof NotSent) {
+            if (operation === REFUND && this.owedRefunds.length < MAX_OWED_REFUNDS)
+              this.owedRefunds.push(claim);
+          }
           // The charge may have moved, and a second try with this receipt could take someone else's.
           else if (operation === RECHARGE) claim.epoch = 0;
         }

@@ -1,5 +1,5 @@
 // The blocks, lockouts and spent quotas that this instance has seen, kept for when the store is down.
-import { ALLOWED, BLOCKED, LOCKED_OUT, NO_ROOM, OFFENCE } from '../../algorithms/model';
+import { ALLOWED, BLOCKED, LOCKED_OUT, NO_ROOM, OFFENCE, TOO_COSTLY } from '../../algorithms/model';
 import { BLOCK, RESET, UNBLOCK } from '../../algorithms/operations';
 import type { Budget } from '../../policy/compiled';
 import { answer, clientName, type Claim } from '../../stores/claim';
@@ -12,13 +12,15 @@ interface Standing {
   readonly verdict: number;
   readonly untilMs: number;
   readonly budget: Budget;
+  /** Of a quota: what was left, too little for the last request. */
+  readonly remaining: number;
 }
 
 function standingOf({ verdict, budget, remaining, resetMs, retryAfterMs, delayMs }: Claim) {
   // With a penalty, `delayMs` is its own length unless the limit was only looked at.
   if (verdict === BLOCKED) return { verdict, forMs: delayMs || retryAfterMs };
   if (verdict === OFFENCE || verdict === LOCKED_OUT) return { verdict: LOCKED_OUT, forMs: retryAfterMs };
-  return budget.quota && remaining === 0 && !budget.unlimited
+  return budget.quota && (remaining === 0 || verdict === NO_ROOM) && !budget.unlimited
     ? { verdict: NO_ROOM, forMs: resetMs }
     : undefined;
 }
@@ -32,7 +34,8 @@ export class StandingRefusals {
   learn(operation: number, claim: Claim): void {
     const plain =
       claim.verdict === ALLOWED && operation < RESET && !(claim.remaining === 0 && claim.budget.quota);
-    if (plain && this.byPolicy.size === 0) return;
+    // A cost that can never fit hides whatever else stands.
+    if ((plain && this.byPolicy.size === 0) || claim.verdict === TOO_COSTLY) return;
     const { name } = claim.budget.policy;
     const clients = this.byPolicy.get(name);
     const known = clients?.get(clientName(claim));
@@ -51,6 +54,7 @@ export class StandingRefusals {
       verdict: next.verdict,
       untilMs: this.nowMs() + next.forMs,
       budget: claim.budget,
+      remaining: claim.remaining,
     });
     this.byPolicy.set(name, kept);
   }
@@ -59,13 +63,13 @@ export class StandingRefusals {
   answer(claim: Claim): boolean {
     const standing = this.byPolicy.get(claim.budget.policy.name)?.get(clientName(claim));
     if (!standing) return false;
-    const { verdict, budget } = standing;
+    const { verdict, budget, remaining } = standing;
     const waitMs = Math.ceil(standing.untilMs - this.nowMs());
     const sameQuota = budget.variant === claim.budget.variant && budget.rule.limit >= claim.rule.limit;
-    if (waitMs <= 0 || (verdict === NO_ROOM && !(sameQuota && claim.cost > 0))) return false;
+    if (waitMs <= 0 || (verdict === NO_ROOM && !(sameQuota && claim.cost > remaining))) return false;
     if (verdict === LOCKED_OUT && (!claim.rule.lockout || (budget.rule.shadow && !claim.rule.shadow)))
       return false;
-    answer(claim, verdict, 0, waitMs);
+    answer(claim, verdict, remaining, waitMs);
     return true;
   }
 

@@ -40,7 +40,13 @@ export function readRecords(value: string | false, nowMs: number): StoredRecord 
   for (const position of $range(1, value.length, RECORD_BYTES)) {
     const [version, variant, expiresAtMs, a, b, c, d, e] = struct.unpack(RECORD_LAYOUT, value, position);
     const sane =
-      a >= 0 && b >= 0 && c >= 0 && d >= 0 && e >= 0 && expiresAtMs + a + b + c + d + e < SANE_BELOW;
+      a >= 0 &&
+      b >= 0 &&
+      c >= 0 &&
+      d >= 0 &&
+      e >= 0 &&
+      expiresAtMs + a + b + c + d + e < SANE_BELOW &&
+      (expiresAtMs % 1) + (a % 1) + (b % 1) + (c % 1) === 0;
     if (version === FORMAT_VERSION && sane && expiresAtMs > nowMs) {
       const record: StoredRecord = makeRecord(variant, expiresAtMs, a, b, c, d, e);
       if (first !== undefined) record.next = first;
