@@ -21,14 +21,14 @@ export function createComparison(
       data: { datasets: [] },
       options: { events: [] },
     });
-    return { algorithm, card, button, chart };
+    return { algorithm, figures: stamp('figures', card), button, chart };
   });
 
   return (settings, runs, wholeRuns) => {
     const max = Math.max(...wholeRuns.map((whole) => tallestSlot(whole, SLOT_MS)));
-    cards.forEach(({ algorithm, card, button, chart }, index) => {
+    cards.forEach(({ algorithm, figures, button, chart }, index) => {
       button.ariaPressed = String(algorithm === settings.algorithm);
-      showFigures(card, runs[index].summary, settings.limit);
+      showFigures(figures, runs[index].summary, settings.limit);
       chart.data.datasets = outcomeBars(runs[index], SLOT_MS);
       chart.options.scales = {
         x: timeAxis(settings.window, false),

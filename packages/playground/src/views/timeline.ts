@@ -1,6 +1,6 @@
 import { PATTERNS, VARIANTS } from '@weirgate/cli/simulator';
 import { Chart, type ChartDataset } from 'chart.js';
-import { find, textElement } from '../dom';
+import { find, stamp, textElement } from '../dom';
 import { MINUTE_MS, tallestSlot, windowLoad, type Point, type Run } from '../run';
 import type { Settings } from '../settings';
 import { color } from '../theme';
@@ -27,7 +27,7 @@ function loadLines(run: Run, { limit, window }: Settings): ChartDataset<'line', 
 
 /** Draws `run` on axes that fit `whole`, so that they hold still while the minute plays. */
 export function createTimeline(): (settings: Settings, run: Run, whole: Run) => void {
-  const section = find('#timeline');
+  const figures = stamp('figures', find('#timeline-figures'));
   for (const [outcome, label] of Object.entries(OUTCOME_LABELS)) {
     find('#legend').appendChild(textElement('li', label)).style.setProperty('--swatch', `var(--${outcome})`);
   }
@@ -63,7 +63,7 @@ export function createTimeline(): (settings: Settings, run: Run, whole: Run) => 
     find('#about-algorithm').textContent = VARIANTS[algorithm].description;
     find('#about-pattern').textContent = PATTERNS[pattern].description;
     find('#load-title').textContent = `Let through in the last ${window} s`;
-    showFigures(section, run.summary, limit);
+    showFigures(figures, run.summary, limit);
 
     arrivals.canvas.ariaLabel = describe(whole.summary);
     arrivals.data.datasets = outcomeBars(run, SLOT_MS);
