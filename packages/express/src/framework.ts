@@ -8,6 +8,6 @@ export const expressFramework = (onThrown: (request: Request) => void): Framewor
   rawResponse: (response) => response,
   paths: ({ baseUrl, path }) => (baseUrl ? [baseUrl + path, path] : [path]),
   route: (request) => (request.route as { path?: string | RegExp | string[] } | undefined)?.path?.toString(),
-  trustProxy: (request): unknown => request.app.get('trust proxy fn'),
+  trustProxy: (request): unknown => request.app.get('trust proxy'),
   watchErrors: (request) => watchErrors(request, onThrown),
 });

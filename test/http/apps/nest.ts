@@ -50,7 +50,7 @@ export const nestPlatform = (createAdapter: (trust: unknown) => any): Platform =
     await app.getHttpAdapter().getInstance().ready?.();
     return {
       server: app.getHttpServer(),
-      limiter: app.get(RateLimiterService) as any,
+      limiter: app.get(RateLimiterService).limiter,
       close: () => app.close(),
     };
   },

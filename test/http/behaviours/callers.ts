@@ -127,7 +127,6 @@ export function callers(start: Start) {
         edge: { ...rate, by: 'ip' },
         a: { ...rate, by: 'client' },
         b: { ...rate, by: 'client' },
-        c: { ...rate, by: 'client' },
       },
       edge: 'edge',
       app: [{ route: 'GET /' }, { route: 'GET /a', limit: ['a', 'b'] }],

@@ -83,7 +83,7 @@ export function soak(start: Start) {
       try {
         await Promise.all(Array.from({ length: 12 }, client));
         await until(() => responses.every((response) => response.destroyed));
-        const engine = engineOf((app.limiter as any).limiter ?? app.limiter);
+        const engine = engineOf(app.limiter);
         await until(() => engine.status().slots.every(({ inFlight }) => inFlight === 0));
         await until(async () => (await app.remaining('slots', { user: 'ann' })) === CAP);
         await until(() => timers.pending.size === 0);

@@ -9,6 +9,7 @@ import { createClientFinder } from './address/client';
 import { trustEntries } from './address/trust';
 import type { GateContext } from './context';
 import { HeaderStyle } from './reply/headers';
+import { Arrival } from './request/arrival';
 import { CallerLookup } from './request/caller';
 import { findVisit, Visit } from './request/visit';
 import { compileExemptions } from './routing/exemptions';
@@ -94,9 +95,9 @@ async function explain<Request, Response>(
   policies: readonly CompiledPolicy[],
 ): Promise<Explanation> {
   const { framework, clients, engine } = context;
-  const raw = framework.rawRequest(request);
-  const hops = raw ? clients.trace(raw, request) : [];
-  const caller = new CallerLookup({ ...context, watchIdentity() {} }, request, raw, new Visit());
+  const arrival = new Arrival(framework, request, undefined);
+  const hops = clients.trace(arrival);
+  const caller = new CallerLookup({ ...context, watchIdentity() {} }, arrival, new Visit());
   const keys = [];
   for (const policy of policies) {
     try {
@@ -108,7 +109,7 @@ async function explain<Request, Response>(
       if (!policy.hashesKeys) throw error;
     }
   }
-  const peer = raw?.socket.remoteAddress;
+  const peer = arrival.socket?.remoteAddress;
   return { peer, header: clients.header, hops, address: hops.at(-1)?.address ?? '', keys };
 }
 
@@ -159,10 +160,8 @@ export function createGate<Request, Response>(
       findVisitOf(request)?.outcome?.finish(ending);
       calls.get(request as object)?.restart();
     },
-    addressOf(request) {
-      const raw = framework.rawRequest(request);
-      return raw ? context.clients.find(raw, request).identity : GLOBAL_IDENTITY;
-    },
+    addressOf: (request) =>
+      context.clients.find(new Arrival(framework, request, undefined))?.identity ?? GLOBAL_IDENTITY,
     explain: (request) => explain(context, request, engine.policies().filter(isOurs)),
   };
 }

@@ -3,8 +3,11 @@ import type { Priority } from '../policy/types';
 import { ConfigError, suggest, validate, type Path } from '../policy/validate';
 import { after, firstOf } from './awaitable';
 import type { GateContext } from './context';
-import { passFreely, Passage, type Verdict } from './request/passage';
+import { Arrival } from './request/arrival';
+import { passFreely } from './request/expose';
+import { Passage, type Verdict } from './request/passage';
 import { Visit, visitOf } from './request/visit';
+import { mayBeHealthCheck } from './routing/exemptions';
 import { ceilingOf, compileRoutes, type RouteTable } from './routing/routes';
 import { stageSchema, type Price } from './schema';
 import type { Placement, Stage, StageOptions } from './types';
@@ -14,12 +17,11 @@ export interface StagePlan<Request, Response> {
   readonly gate: GateContext<Request, Response>;
   readonly policies: readonly string[];
   readonly cost: Price | undefined;
+  readonly table: RouteTable | undefined;
   readonly priority: Priority | undefined;
   readonly route: string | undefined;
   readonly perCall: boolean;
 }
-
-const NO_PATHS: readonly string[] = [];
 
 const isPreflight = ({ method, headers }: IncomingMessage): boolean =>
   method === 'OPTIONS' &&
@@ -42,12 +44,11 @@ export function createStage<Request, Response>(
   const { framework, settings, exemptPredicates } = gate;
   const policies = [...new Set(names)];
   const { cost, priority, routes } = validate(stageSchema, options, [place]);
-  const table: RouteTable | undefined = routes && compileRoutes(routes, [place, 'routes'], ceilingOf(cost));
-  const plan: StagePlan<Request, Response> = { gate, policies, cost, priority, route, perCall };
+  const table = routes && compileRoutes(routes, [place, 'routes'], ceilingOf(cost));
+  const plan: StagePlan<Request, Response> = { gate, policies, cost, table, priority, route, perCall };
 
-  const known = gate.engine.policies().map(({ name }) => name);
   checkNames(cost, policies, [place, 'cost']);
-  for (const each of table?.routes ?? []) checkNames(each.cost, known, [place, 'routes', each.pattern]);
+  for (const each of table?.routes ?? []) checkNames(each.cost, policies, [place, 'routes', each.pattern]);
 
   /** A call's stages share a visit, which `gate.finish` ends, so the same object may stand for the next call. */
   function visitFor(request: Request, raw: IncomingMessage | undefined): Visit {
@@ -57,34 +58,28 @@ export function createStage<Request, Response>(
     return visit;
   }
 
-  function run(request: Request, response: Response | undefined): Verdict {
-    const raw = framework.rawRequest(request);
-    const method = raw?.method ?? '';
-    // A resolver or a message is not the HTTP request that carried it: that path exempts and prices nothing.
-    const paths = raw && !perCall ? framework.paths(request) : NO_PATHS;
-    const placedOn = framework.route(request);
-    if (gate.isExemptPath(method, paths, placedOn)) return passFreely(request);
-    if (settings.exemptPreflights && raw && !perCall && isPreflight(raw)) return passFreely(request);
+  const listsPaths = settings.exempt?.some((each) => typeof each === 'string') ?? false;
 
-    const pass = (): Verdict =>
-      new Passage(
-        plan,
-        request,
-        response,
-        raw,
-        raw && response !== undefined
-          ? { request: raw, response: framework.rawResponse(response) }
-          : undefined,
-        visitFor(request, raw),
-        table?.match(method, paths, framework.emptyParameters),
-        gate.routes?.match(method, paths, framework.emptyParameters),
-        placedOn,
-      ).run();
-    if (exemptPredicates.length === 0) return pass();
+  /** A resolver or a message is not the HTTP request that carried it, so that request exempts nothing. */
+  function isExemptRequest(arrival: Arrival<Request, Response>): boolean {
+    const { raw } = arrival;
+    if (!raw || perCall) return false;
+    if (settings.exemptPreflights && isPreflight(raw)) return true;
+    if (!listsPaths && !mayBeHealthCheck(raw.url ?? '')) return false;
+    return gate.isExemptPath(arrival.method, arrival.paths, arrival.placedOn);
+  }
+
+  const pass = (arrival: Arrival<Request, Response>): Verdict =>
+    new Passage(plan, arrival, visitFor(arrival.request, arrival.raw)).run();
+
+  function run(request: Request, response: Response | undefined): Verdict {
+    const arrival = new Arrival(framework, request, response);
+    if (isExemptRequest(arrival)) return passFreely(request);
+    if (exemptPredicates.length === 0) return pass(arrival);
     const exempt = firstOf(exemptPredicates, (predicate) =>
       after(predicate(request), (yes) => yes || undefined),
     );
-    return after(exempt, (yes) => (yes ? passFreely(request) : pass()));
+    return after(exempt, (yes) => (yes ? passFreely(request) : pass(arrival)));
   }
 
   return { run };

@@ -24,11 +24,18 @@ interface Connection {
 
 type Hops = Explanation['hops'][number][];
 
+interface Origin<Request> {
+  readonly request: Request;
+  readonly raw: IncomingMessage | undefined;
+  readonly socket: Socket | undefined;
+}
+
 export interface ClientFinder<Request> {
   readonly header: string;
-  find(raw: IncomingMessage, request: Request): Client;
+  /** Undefined where there is no connection, as for a microservice message. */
+  find(origin: Origin<Request>): Client | undefined;
   /** The hops that `find` walks, from the socket's peer to the client. */
-  trace(raw: IncomingMessage, request: Request): Hops;
+  trace(origin: Origin<Request>): Hops;
 }
 
 const LOOPBACK = parseAddress('127.0.0.1')!;
@@ -103,8 +110,8 @@ export function createClientFinder<Request>(
     identity: { kind: 'ip', id: addressId(address, engine.ipv6Prefix) },
   });
 
-  function connect(raw: IncomingMessage): Connection {
-    const peer = clientAt(peerOf(raw.socket));
+  function connect(raw: IncomingMessage, socket: Socket): Connection {
+    const peer = clientAt(peerOf(socket));
     const connection = {
       peer,
       ipv6Prefix: engine.ipv6Prefix,
@@ -112,21 +119,22 @@ export function createClientFinder<Request>(
       trust: undefined,
       client: peer,
     };
-    connections.set(raw.socket, connection);
+    connections.set(socket, connection);
     const other = raw.headers[name] === undefined && FORWARDING_HEADERS.find((each) => each in raw.headers);
     if (other) warnIgnored(other, `If your proxy sets it, use clientIpHeader: '${other}' with trustProxy.`);
     return connection;
   }
 
-  function connectionOf(raw: IncomingMessage): Connection {
-    const known = connections.get(raw.socket);
-    return known?.ipv6Prefix === engine.ipv6Prefix ? known : connect(raw);
+  function connectionOf(raw: IncomingMessage, socket: Socket): Connection {
+    const known = connections.get(socket);
+    return known?.ipv6Prefix === engine.ipv6Prefix ? known : connect(raw, socket);
   }
 
   return {
     header: name,
-    find(raw, request) {
-      const connection = connectionOf(raw);
+    find({ request, raw, socket }) {
+      if (!raw || !socket) return undefined;
+      const connection = connectionOf(raw, socket);
       const header = raw.headers[name]?.toString();
       if (header === undefined) return connection.peer;
       const trust = trustFor(request);
@@ -137,9 +145,15 @@ export function createClientFinder<Request>(
       }
       return connection.client;
     },
-    trace(raw, request) {
+    trace({ request, raw, socket }) {
+      if (!raw || !socket) return [];
       const hops: Hops = [];
-      walk(connectionOf(raw).peer.address, raw.headers[name]?.toString() ?? '', trustFor(request), hops);
+      walk(
+        connectionOf(raw, socket).peer.address,
+        raw.headers[name]?.toString() ?? '',
+        trustFor(request),
+        hops,
+      );
       return hops;
     },
   };

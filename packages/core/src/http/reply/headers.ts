@@ -99,8 +99,7 @@ function stateItem(line: Line, label: string): string {
   return item;
 }
 
-/** Sets every rate-limit header from `lines`, which are sorted tightest first. */
-export function writeHeaders(response: ServerResponse, lines: readonly Line[]): void {
+function setHeaders(response: ServerResponse, lines: readonly Line[]): void {
   let policies = '';
   let states = '';
   let warnings = '';
@@ -134,6 +133,15 @@ export function writeHeaders(response: ServerResponse, lines: readonly Line[]): 
     response.setHeader('X-RateLimit-Reset', `${wholeSeconds(Date.now() + resetMsOf(legacy))}`);
   }
   if (warnings !== '') response.setHeader('RateLimit-Warning', warnings);
+}
+
+/** Sets every rate-limit header from `lines`, which are sorted tightest first, unless the response has started. */
+export function writeHeaders(response: ServerResponse, lines: readonly Line[]): void {
+  try {
+    setHeaders(response, lines);
+  } catch (error) {
+    if (!response.headersSent) throw error;
+  }
 }
 
 export function clearHeaders(response: ServerResponse): void {

@@ -56,7 +56,7 @@ async function askApp(
 }
 
 export function refuse<Request, Response>(passage: Passage<Request, Response>, decision: Decision): Verdict {
-  const { plan, visit, request, response } = passage;
+  const { plan, visit, arrival } = passage;
   return after(waitForRetry(visit, decision), (retryAfterMs) => {
     const violated = visit.charges.filter(
       ({ result, decision: madeBy }) => madeBy === decision && !result.allowed && !result.shadow,
@@ -70,12 +70,14 @@ export function refuse<Request, Response>(passage: Passage<Request, Response>, d
       stop.prepare(reply);
       return stop;
     }
-    return askApp(stop, reply, () => onRefused(request, response, decision)).then((verdict) => {
-      if (verdict) return verdict;
-      visit.forget(decision);
-      clearHeaders(reply);
-      writeHeaders(reply, visit.lines());
-      return passage.goOn();
-    });
+    return askApp(stop, reply, () => onRefused(arrival.request, arrival.response, decision)).then(
+      (verdict) => {
+        if (verdict) return verdict;
+        visit.forget(decision);
+        clearHeaders(reply);
+        writeHeaders(reply, visit.lines());
+        return passage.goOn();
+      },
+    );
   });
 }

@@ -1,4 +1,3 @@
-import type { IncomingMessage } from 'node:http';
 import { GLOBAL_IDENTITY, idText } from '../../identity/identity';
 import type { Identity } from '../../identity/types';
 import type { LimitRequest } from '../../limiter/types';
@@ -10,7 +9,8 @@ import type { Client } from '../address/client';
 import { after, firstOf, type Soon } from '../awaitable';
 import type { GateContext } from '../context';
 import type { Caller } from '../types';
-import type { Answers, Visit } from './visit';
+import type { Arrival } from './arrival';
+import { visitOf, type Visit } from './visit';
 
 type Claims = Caller & { id?: Caller['user']; sub?: Caller['user']; payload?: Claims };
 type Authenticated = { user?: Claims | null; auth?: Claims | null };
@@ -20,6 +20,9 @@ interface Found {
   readonly key: Identity | string;
   readonly source?: Caller;
 }
+
+/** How long the calls that one request or connection carries share a verdict on its API key. */
+const SHARED_VERDICT_MS = 1000;
 
 const NOBODY: Caller = Object.freeze({});
 const EVERYONE: Found = { key: GLOBAL_IDENTITY };
@@ -35,24 +38,20 @@ const isAbsent = (value: unknown): boolean => value === undefined || value === n
 /** Finds out who is calling, for one stage of one request. Each callback runs only if its answer is needed. */
 export class CallerLookup<Request, Response> {
   readonly #gate: GateContext<Request, Response>;
+  readonly #arrival: Arrival<Request, Response>;
   readonly #request: Request;
-  readonly #raw: IncomingMessage | undefined;
   readonly #visit: Visit;
+  #client: Client | undefined = undefined;
 
-  constructor(
-    gate: GateContext<Request, Response>,
-    request: Request,
-    raw: IncomingMessage | undefined,
-    visit: Visit,
-  ) {
+  constructor(gate: GateContext<Request, Response>, arrival: Arrival<Request, Response>, visit: Visit) {
     this.#gate = gate;
-    this.#request = request;
-    this.#raw = raw;
+    this.#arrival = arrival;
+    this.#request = arrival.request;
     this.#visit = visit;
   }
 
   client(): Client | undefined {
-    return this.#raw && this.#gate.clients.find(this.#raw, this.#request);
+    return (this.#client ??= this.#gate.clients.find(this.#arrival));
   }
 
   isOn(list: CompiledAccessList | undefined): Soon<boolean> {
@@ -161,16 +160,12 @@ export class CallerLookup<Request, Response> {
     );
   }
 
-  #answers(): Answers {
-    return this.#visit.answersFor(this.#gate);
-  }
-
   /** An earlier stage's answer stands only if it is `enough` and authentication has left nothing new since. */
   #identified(enough: (caller: Caller) => boolean): Soon<Caller> {
     const { identify } = this.#gate.settings;
     const { user, auth } = this.#request as Authenticated;
     if (!identify) return defaultIdentify({ user, auth });
-    const answers = this.#answers();
+    const answers = this.#visit.answersFor(this.#gate);
     const known = answers.identified;
     if (
       known &&
@@ -189,26 +184,30 @@ export class CallerLookup<Request, Response> {
   /** The caller that a presented API key stands for. The secret goes nowhere but to `verify`. */
   #verified(): Soon<Caller> {
     const { apiKey } = this.#gate.settings;
-    const header = apiKey && this.#raw?.headers[apiKey.header]?.toString();
+    const header = apiKey && this.#arrival.raw?.headers[apiKey.header]?.toString();
     if (!apiKey || !header) return NOBODY;
     const secret = apiKey.header === 'authorization' ? header.replace(/^bearer\s+/i, '') : header;
-    const answers = this.#answers();
-    if (answers.verified?.secret === secret) return answers.verified.caller;
-    return after(apiKey.verify(secret, this.#request), (key) => {
-      let caller = NOBODY;
+    // Kept on Node's request, so that the resolvers of one query share a verdict.
+    const answers = visitOf(this.#arrival.raw!).answersFor(this.#gate);
+    const known = answers.verified;
+    const atMs = Date.now();
+    if (known?.secret === secret && (known.visit === this.#visit || atMs - known.atMs < SHARED_VERDICT_MS)) {
+      return known.caller;
+    }
+    const caller = after(apiKey.verify(secret, this.#request), (key): Caller => {
       if (key && idText(key.id) !== undefined) {
-        caller = {
+        return {
           apiKey: key.id,
           user: key.user,
           tenant: key.tenant,
           plan: key.plan,
           overrides: key.overrides,
         };
-      } else if (key) {
-        this.#warnIfGiven(key, 'apiKey.verify');
       }
-      answers.verified = { secret, caller };
-      return caller;
+      if (key) this.#warnIfGiven(key, 'apiKey.verify');
+      return NOBODY;
     });
+    answers.verified = { secret, caller, visit: this.#visit, atMs };
+    return caller;
   }
 }

@@ -1,15 +1,14 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { MAX_TIMER_MS } from '../../support/timers';
 
-/** Node's two halves of an HTTP request. */
+/** A response, and the connection that it is owed to. */
 export interface Exchange {
-  readonly request: IncomingMessage;
+  readonly socket: Socket;
   readonly response: ServerResponse;
 }
 
-export const hasLeft = ({ request: { socket } }: Exchange): boolean =>
-  socket.destroyed || socket.writableEnded;
+export const hasLeft = ({ socket }: Exchange): boolean => socket.destroyed || socket.writableEnded;
 
 /** A pipelined response that waits its turn is not told when the connection closes, so its socket is asked. */
 const queued = new WeakMap<Socket, Set<() => void>>();
@@ -24,8 +23,8 @@ function listenersOf(socket: Socket): Set<() => void> {
 }
 
 /** Calls `listener` once, when the response is complete or its connection closes. Returns a function that cancels. */
-export function onClose({ request, response }: Exchange, listener: () => void): () => void {
-  const waiting = response.socket === null ? listenersOf(request.socket) : undefined;
+export function onClose({ socket, response }: Exchange, listener: () => void): () => void {
+  const waiting = response.socket === null ? listenersOf(socket) : undefined;
   const cancel = (): void => {
     response.off('close', fire);
     waiting?.delete(fire);

@@ -1,7 +1,7 @@
-import type { IncomingMessage } from 'node:http';
 import { GLOBAL_IDENTITY } from '../../identity/identity';
 import type { Decision, DecisionOptions, LimitRequest } from '../../limiter/types';
 import type { CompiledPolicy } from '../../policy/compiled';
+import type { Priority } from '../../policy/types';
 import { messageOf } from '../../support/errors';
 import { after, firstOf, type Soon } from '../awaitable';
 import { amountFor, computedCost, sharedAmountFor } from '../pricing';
@@ -12,8 +12,10 @@ import type { Route } from '../routing/routes';
 import type { Amount } from '../schema';
 import type { StagePlan } from '../stage';
 import type { Stop } from '../types';
+import type { Arrival } from './arrival';
 import { CallerLookup } from './caller';
 import { hasLeft, waitUnlessGone, whileConnected, type Exchange } from './disconnect';
+import { expose, passFreely } from './expose';
 import { Outcome } from './outcome';
 import { RequestDecision, UNLIMITED } from './request-decision';
 import type { Charge, Visit } from './visit';
@@ -29,36 +31,39 @@ interface Due {
   readonly paid: Charge | undefined;
 }
 
-/** Lets a request through that no limit applies to. */
-export function passFreely(request: unknown): undefined {
-  (request as { rateLimit?: Decision }).rateLimit ??= UNLIMITED;
-  return undefined;
-}
-
 /** One request's way through one stage: lists, then costs and keys, then the decision and what follows from it. */
-export class Passage<Request, Response> {
+export class Passage<Request, Response> implements DecisionOptions {
   readonly #caller: CallerLookup<Request, Response>;
   readonly #dues: Due[] = [];
   /** A cost function runs once, however many policies it prices. */
   #computed: { amount: Amount; cost: number | undefined } | undefined = undefined;
 
+  readonly #route: Route | undefined;
+  readonly #sharedRoute: Route | undefined;
+  #takesSlots = false;
+
   constructor(
     readonly plan: StagePlan<Request, Response>,
-    readonly request: Request,
-    readonly response: Response | undefined,
-    raw: IncomingMessage | undefined,
-    readonly exchange: Exchange | undefined,
+    readonly arrival: Arrival<Request, Response>,
     readonly visit: Visit,
-    readonly route: Route | undefined,
-    readonly sharedRoute: Route | undefined,
-    readonly placedOn: string | undefined,
   ) {
-    this.#caller = new CallerLookup(plan.gate, request, raw, visit);
+    this.#caller = new CallerLookup(plan.gate, arrival, visit);
+    this.#route = plan.perCall ? undefined : arrival.match(plan.table);
+    this.#sharedRoute = plan.perCall ? undefined : arrival.match(plan.gate.routes);
   }
 
-  /** Where headers and refusals are written, unless they can't be. */
+  get priority(): Priority | undefined {
+    return this.#route?.priority ?? this.plan.priority ?? this.#sharedRoute?.priority;
+  }
+
+  /** The engine reads this only if someone listens to its events. */
+  get route(): string | undefined {
+    return this.plan.route ?? this.arrival.placedOn ?? (this.#route ?? this.#sharedRoute)?.path;
+  }
+
+  /** Where a refusal is written, unless it can't be. */
   get reply(): Exchange['response'] | undefined {
-    const response = this.plan.perCall ? undefined : this.exchange?.response;
+    const response = this.plan.perCall ? undefined : this.arrival.exchange?.response;
     return response?.headersSent ? undefined : response;
   }
 
@@ -68,14 +73,21 @@ export class Passage<Request, Response> {
     return after(this.#caller.isOn(deny), (isDenied) => {
       if (isDenied) return this.#stop(denied());
       return after(this.#caller.isOn(allow), (isAllowed) =>
-        isAllowed ? passFreely(this.request) : this.#limit(),
+        isAllowed ? passFreely(this.arrival.request) : this.#limit(),
       );
     });
   }
 
   /** After a wait, the request goes on only if its client is still there. */
   goOn(): Stop | undefined {
-    return this.exchange && hasLeft(this.exchange) ? this.#leave() : undefined;
+    return this.#isPointless() ? this.#leave() : undefined;
+  }
+
+  /** A slot taken for a response that has ended, as after a timeout, would never be given back. */
+  #isPointless(): boolean {
+    const { exchange } = this.arrival;
+    if (!exchange) return false;
+    return hasLeft(exchange) || (this.#takesSlots && exchange.response.writableEnded);
   }
 
   #limit(): Verdict {
@@ -115,14 +127,14 @@ export class Passage<Request, Response> {
 
   #costOf(policy: CompiledPolicy): Soon<number | undefined> {
     const amount =
-      amountFor(this.route?.cost, policy) ??
+      amountFor(this.#route?.cost, policy) ??
       amountFor(this.plan.cost, policy) ??
-      sharedAmountFor(this.sharedRoute, policy, this.plan.gate.settings) ??
+      sharedAmountFor(this.#sharedRoute, policy, this.plan.gate.settings) ??
       1;
     if (typeof amount === 'number') return amount;
     if (this.#computed?.amount === amount) return this.#computed.cost;
     return after(
-      amount(this.request),
+      amount(this.arrival.request),
       (value) => (this.#computed = { amount, cost: computedCost(value) }).cost,
     );
   }
@@ -138,13 +150,13 @@ export class Passage<Request, Response> {
     // Asked in whole, a cost that can never fit is refused as such.
     else if (paid && totalCost <= paid.result.capacity)
       asked = { ...whole, cost: totalCost - paid.totalCost };
+    this.#takesSlots ||= policy.holdsSlots;
     this.#dues.push({ policy, totalCost, asked, paid });
     return undefined;
   }
 
   #decide(): Verdict {
-    const { plan, exchange } = this;
-    if (exchange && hasLeft(exchange)) return this.#leave();
+    if (this.#isPointless()) return this.#leave();
     const requests: LimitRequest[] = [];
     let queues = false;
     for (const { asked, policy } of this.#dues) {
@@ -152,23 +164,21 @@ export class Passage<Request, Response> {
       queues ||= asked !== undefined && policy.queueMs > 0;
     }
     if (requests.length === 0) return this.#conclude(UNLIMITED);
-    const options: DecisionOptions = {
-      priority: this.route?.priority ?? plan.priority ?? this.sharedRoute?.priority,
-      route: plan.route ?? this.placedOn ?? (this.route ?? this.sharedRoute)?.path,
-    };
-    const { engine } = plan.gate;
+    const { engine } = this.plan.gate;
+    const { exchange } = this.arrival;
     const decision =
       queues && exchange
-        ? whileConnected(exchange, (signal) => engine.decide(requests, { ...options, signal }))
-        : engine.decide(requests, options);
+        ? whileConnected(exchange, (signal) =>
+            engine.decide(requests, { priority: this.priority, route: this.route, signal }),
+          )
+        : engine.decide(requests, this);
     if (!(decision instanceof Promise)) return this.#conclude(decision);
-    return decision.then((made) =>
-      exchange && hasLeft(exchange) ? this.#leave(made) : this.#conclude(made),
-    );
+    return decision.then((made) => (this.#isPointless() ? this.#leave(made) : this.#conclude(made)));
   }
 
   #conclude(decision: Decision): Verdict {
-    const { plan, visit, exchange, reply } = this;
+    const { plan, visit } = this;
+    const { request, exchange } = this.arrival;
     const first = visit.charges.length === 0;
     const own: Charge[] = [];
     let index = 0;
@@ -177,21 +187,20 @@ export class Passage<Request, Response> {
       if (asked && decision.allowed && (policy.holdsSlots || policy.count !== 'all'))
         this.#hold(policy, decision);
     }
-    (this.request as { rateLimit?: Decision }).rateLimit = first
-      ? decision
-      : new RequestDecision(decision, own, visit);
+    expose(request, first ? decision : new RequestDecision(decision, own, visit));
     if (!decision.allowed) return refuse(this, decision);
-    if (reply) writeHeaders(reply, visit.lines());
+    if (exchange && !plan.perCall) writeHeaders(exchange.response, visit.lines());
     if (decision.delayMs === 0) return undefined;
     return waitUnlessGone(decision.delayMs, exchange).then(() => this.goOn());
   }
 
   #hold(policy: CompiledPolicy, decision: Decision): void {
     if (policy.mode === 'off') return;
-    const { request, response, visit } = this;
+    const { visit } = this;
+    const { request, response, exchange } = this.arrival;
     const { framework, engine } = this.plan.gate;
     if (!visit.outcome) framework.watchErrors?.(request);
-    const outcome = (visit.outcome ??= new Outcome(this.exchange));
+    const outcome = (visit.outcome ??= new Outcome(exchange));
     if (policy.holdsSlots) return outcome.holdSlots(decision);
     const { isFailure } = policy;
     const judge = isFailure && response !== undefined ? () => isFailure(request, response) : undefined;

@@ -1,5 +1,6 @@
 import type { Key } from '../../identity/types';
 import type { Decision, Limiter, LimitRequest, LimitResult } from '../../limiter/types';
+import type { Soon } from '../awaitable';
 import { isReported, tightestFirst, type HeaderStyle, type Line } from '../reply/headers';
 import type { Caller } from '../types';
 import type { Outcome } from './outcome';
@@ -15,7 +16,12 @@ export interface Charge extends Line {
 /** What one gate's callbacks have said about the caller. */
 export interface Answers {
   /** The secret that was presented, and the verdict on it. */
-  verified?: { readonly secret: string; readonly caller: Caller };
+  verified?: {
+    readonly secret: string;
+    readonly caller: Soon<Caller>;
+    readonly visit: Visit;
+    readonly atMs: number;
+  };
   /** The answer of `identify`, and what authentication had left on the request by then. */
   identified?: {
     readonly caller: Caller;
@@ -106,9 +112,13 @@ export class Visit {
   }
 }
 
-const VISIT = Symbol('weirgate.visit');
-type Host = { [VISIT]?: Visit };
+/** By Node's request. Adding a property to Express's request costs several times as much. */
+const visits = new WeakMap<object, Visit>();
 
-export const findVisit = (raw: object): Visit | undefined => (raw as Host)[VISIT];
+export const findVisit = (raw: object): Visit | undefined => visits.get(raw);
 
-export const visitOf = (raw: object): Visit => ((raw as Host)[VISIT] ??= new Visit());
+export function visitOf(raw: object): Visit {
+  let visit = visits.get(raw);
+  if (!visit) visits.set(raw, (visit = new Visit()));
+  return visit;
+}

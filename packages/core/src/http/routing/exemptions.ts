@@ -3,6 +3,9 @@ import { readPattern, takes, type Pattern, type Segment } from './pattern';
 
 const HEALTH_PATHS = new Set(['/health', '/healthz', '/livez', '/readyz', '/health/live', '/health/ready']);
 
+/** A quick test on a request's target, even below a mount, that no health check fails. */
+export const mayBeHealthCheck = (target: string): boolean => /health|live|ready/.test(target);
+
 /** What a later layer, such as a static file server, could resolve to somewhere else. */
 const MAY_LEAVE_ITS_FOLDER = /\/\/|\/\.\.?(?:[/;]|$)|\\|%(?:2e|2f|5c|25)/i;
 
@@ -13,11 +16,15 @@ const MAY_LEAVE_ITS_FOLDER = /\/\/|\/\.\.?(?:[/;]|$)|\\|%(?:2e|2f|5c|25)/i;
 export type ExemptionMatcher = (method: string, paths: string | readonly string[], route?: string) => boolean;
 
 function fits(form: readonly Segment[], texts: string[]): boolean {
-  if (form.at(-1)?.type !== 'wildcard' && form.length !== texts.length) return false;
+  const trailing = texts.length - form.length;
+  const exact = trailing === 0 || (trailing === 1 && texts.at(-1) === '');
+  if (form.at(-1)?.type === 'wildcard' ? trailing < 0 : !exact) return false;
   return form.every((segment, index) => {
-    const text = texts[index] ?? '';
+    const text = texts[index];
     if (segment.type === 'literal') return text === segment.text;
-    return segment.type === 'wildcard' ? text.startsWith(segment.prefix) : takes(segment, text);
+    return segment.type === 'wildcard'
+      ? text.startsWith(segment.prefix)
+      : text !== '' && takes(segment, text);
   });
 }
 
@@ -34,7 +41,7 @@ export function compileExemptions(
 
   function isListed(method: string, path: string, route: string | undefined): boolean {
     if (patterns.length === 0 || !path.startsWith('/') || MAY_LEAVE_ITS_FOLDER.test(path)) return false;
-    const texts = path.split('/').filter(Boolean);
+    const texts = path.split('/').slice(1);
     return patterns.some(
       (pattern) =>
         pattern.path !== route &&

@@ -2,7 +2,7 @@ import { METHODS } from 'node:http';
 import { unescape } from 'node:querystring';
 import { show } from '../../policy/validate';
 
-/** A parameter may have text around it, as in `:id.json`. A wildcard is last and takes any number of segments. */
+/** A parameter may have text around it, as in `:id.json`. A wildcard is last and takes the rest of the path. */
 export type Segment =
   | { readonly type: 'literal'; readonly text: string }
   | { readonly type: 'parameter'; readonly prefix: string; readonly suffix: string }
@@ -61,10 +61,14 @@ export const decode = (text: string): string => (text.includes('%') ? unescape(t
 export const takes = ({ prefix, suffix }: { prefix: string; suffix: string }, text: string): boolean =>
   text.length >= prefix.length + suffix.length && text.startsWith(prefix) && text.endsWith(suffix);
 
-/** The path that a router finds in a request's target, which may be an absolute URL. */
-export function pathOf(target: string): string {
+/**
+ * The path that a router finds in a request's target, which may be an absolute URL. Express hands such a target,
+ * or one with a fragment, to Node's URL parser, which reads a backslash as a slash; Fastify `keepsBackslashes`.
+ */
+export function pathOf(target: string, keepsBackslashes = false): string {
   const path = /^[^?#]*/.exec(target)![0];
   if (path.startsWith('/') && !target.includes('#')) return path;
-  // Express hands these forms to Node's URL parser, which reads a backslash as a slash.
-  return path.replaceAll('\\', '/').replace(/^[a-z][\w+.-]*:\/\/[^/]*/i, '') || '/';
+  return (
+    (keepsBackslashes ? path : path.replaceAll('\\', '/')).replace(/^[a-z][\w+.-]*:\/\/[^/]*/i, '') || '/'
+  );
 }

@@ -52,18 +52,14 @@ function search<Value>(
   index: number,
 ): Value | undefined {
   const text: string | undefined = segments[index];
-  let found: Value | undefined;
-  if (text === undefined) {
-    found = forMethod(node.leaf, method);
-  } else {
-    const literal = node.literals.get(text);
-    found = literal && search(literal, method, segments, index + 1);
-    for (const parameter of node.parameters) {
-      if (takes(parameter, text)) found ??= search(parameter.node, method, segments, index + 1);
-    }
+  if (text === undefined) return forMethod(node.leaf, method);
+  const literal = node.literals.get(text);
+  let found = literal && search(literal, method, segments, index + 1);
+  for (const parameter of node.parameters) {
+    if (takes(parameter, text)) found ??= search(parameter.node, method, segments, index + 1);
   }
   for (const { prefix, leaf } of node.wildcards) {
-    if ((text ?? '').startsWith(prefix)) found ??= forMethod(leaf, method);
+    if (text.startsWith(prefix)) found ??= forMethod(leaf, method);
   }
   return found;
 }

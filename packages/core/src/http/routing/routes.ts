@@ -76,8 +76,11 @@ export function compileRoutes(
   function matchPath(method: string, path: string, emptyParameters: boolean): Route | undefined {
     const find = (segments: string[]): Route | undefined => {
       const route = tree.find(method, segments);
-      const open = emptyParameters && path.endsWith('/') ? tree.find(method, [...segments, '']) : undefined;
-      return open ? dearer(route, open) : route;
+      if (!path.endsWith('/')) return route;
+      // After a last slash, a wildcard may match nothing, and so may a parameter on some routers.
+      const open = tree.find(method, [...segments, '']);
+      if (open?.path.includes('*')) return route ? dearer(route, open) : open;
+      return open && emptyParameters ? dearer(route, open) : route;
     };
     return IRREGULAR.test(path) ? readings(path).map(find).reduce(dearer) : find(split(path));
   }
