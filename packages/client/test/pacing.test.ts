@@ -153,6 +153,19 @@ describe('the queue', () => {
     expect(addListener).toHaveBeenCalledTimes(1);
   });
 
+  test('a fleet whose calls mostly time out in the queue still uses its whole rate', async () => {
+    const store = virtualStore();
+    const fleet = times(3, () => pacerOf({ limit: 1, window: '1s', store }));
+    const { starts, work } = scripted();
+    for (let call = 0; call < 300; call++) {
+      const controller = new AbortController();
+      setTimeout(() => controller.abort(), 450);
+      fleet[call % 3].run(work, { signal: controller.signal }).catch(() => {});
+      await advance(100);
+    }
+    expect(starts).toEqual(times(30, (index) => index * 1020));
+  });
+
   test('close fails what waits, and lets what is in flight end', async () => {
     const pacer = pacerOf({ limit: 1, window: '1h' });
     const calls = Promise.allSettled(times(2, () => pacer.run(() => sleep(500).then(now))));

@@ -40,6 +40,11 @@ export class Lane {
   readonly standing: Standing;
   private readonly queue = new Queue<Call>();
   private turns: Turn[] = [];
+  /**
+   * The turn of a call that left, kept for the next. One with turns behind it can't be refunded, so calls that
+   * time out would otherwise push the fleet's turns ever further off.
+   */
+  private vacated: { atMs: number; cost: number } | undefined;
   private inFlight = 0;
   private lastStartMs = 0;
   /** When the bucket, having refused, has room again. */
@@ -119,6 +124,11 @@ export class Lane {
 
   /** Does what can be done now. Returns when to look again, unless woken sooner. */
   private async step(): Promise<number> {
+    const last = this.turns.at(-1);
+    if (last?.call.settled && last.booking?.allowed) {
+      this.vacated = { atMs: last.atMs, cost: last.call.cost };
+      last.booking = undefined;
+    }
     this.giveUp((turn) => turn.call.settled);
     if (this.standing.resumeAtMs <= performance.now()) await this.startDue();
 
@@ -165,17 +175,24 @@ export class Lane {
       const rate = allowance.rateFor(cost, nowMs);
       aheadMs += ledger.spacingMs(call.cost, rate);
       this.queue.remove(call);
-      const turn = { call, isBurst: rate?.isBurst === true, atMs: Infinity, hasSlot: true };
+      const kept = this.vacated && this.vacated.atMs > nowMs ? this.vacated : undefined;
+      this.vacated = undefined;
+      if (kept) aheadMs += kept.atMs - nowMs;
+      const turn = { call, isBurst: rate?.isBurst === true, atMs: kept?.atMs ?? Infinity, hasSlot: true };
       turns.push(turn);
       this.turns.push(turn);
-      bookings.push(ledger.book(this.key, call.cost, rate));
+      bookings.push(ledger.book(this.key, Math.max(0, call.cost - (kept?.cost ?? 0)), rate));
     }
 
     const decisions = await Promise.all(bookings);
     const bookedAtMs = performance.now();
     turns.forEach((turn, index) => {
       turn.booking = decisions[index];
-      this.schedule(turn, bookedAtMs, turn.booking?.delayMs ?? 0);
+      this.schedule(
+        turn,
+        bookedAtMs,
+        turn.atMs < Infinity ? turn.atMs - bookedAtMs : (turn.booking?.delayMs ?? 0),
+      );
     });
     // To keep the order, the calls behind a refused one go back too.
     const refused = turns.findIndex((turn) => turn.booking?.allowed === false);
