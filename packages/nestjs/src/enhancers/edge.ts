@@ -7,10 +7,8 @@ import { sendStop, type HttpRequest, type HttpResponse } from '../transports/pla
 
 type Next = (error?: unknown) => void;
 
-/** Holds the plan whose own edge a request met because of its path. The first guard checks that guess. */
-export const GUESSED_PLAN = Symbol('guessed plan');
-
-export type EdgeRequest = HttpRequest & { [GUESSED_PLAN]?: Plan };
+/** By request: the plan whose own edge it met because of its path. The first guard checks that guess. */
+export const guessedPlans = new WeakMap<object, Plan>();
 
 /** The edge comes before routing, so it finds the handlers that skip it by their paths. */
 function planGuesser(plans: readonly Plan[]): (request: HttpRequest) => Plan | undefined {
@@ -37,9 +35,9 @@ export function installEdge(adapter: AbstractHttpAdapter, edge: NestStage, plans
   const proceed = (stop: Stop | undefined, response: HttpResponse, next: Next) =>
     stop ? sendStop(stop, response) : next();
 
-  function run(request: EdgeRequest, response: HttpResponse, next: Next): void {
+  function run(request: HttpRequest, response: HttpResponse, next: Next): void {
     const plan = guess(request);
-    if (plan) request[GUESSED_PLAN] = plan;
+    if (plan) guessedPlans.set(request, plan);
     const result = (plan ? plan.ownEdge!.stage : edge)?.run(request, response);
     if (result instanceof Promise) result.then((stop) => proceed(stop, response, next)).catch(next);
     else proceed(result, response, next);
@@ -50,7 +48,7 @@ export function installEdge(adapter: AbstractHttpAdapter, edge: NestStage, plans
     return;
   }
   // Express has parsed the body by now, and after a failure it calls only middleware with four parameters.
-  adapter.use((parseError: unknown, request: EdgeRequest, response: HttpResponse, next: Next) =>
+  adapter.use((parseError: unknown, request: HttpRequest, response: HttpResponse, next: Next) =>
     run(request, response, (error) => next(error ?? parseError)),
   );
   adapter.use(run);

@@ -5,11 +5,11 @@ import type { Stop } from '@weirgate/core/http';
 import { finalize, tap, type Observable } from 'rxjs';
 import type { NestGate, NestStage } from '../options.js';
 import type { Plan } from '../planning/plans.js';
-import { createCall, ORIGIN, type Call } from '../transports/call.js';
-import { LIMITED_ROUTE, type RoutedRequest } from '../transports/framework.js';
+import { createCall, origins, type RateLimitCall as Call } from '../transports/call.js';
+import { limitedRoutes } from '../transports/framework.js';
 import { rawResponse, type HttpResponse } from '../transports/platform.js';
 import { GraphqlRefusal, refusalFor } from '../transports/refusal.js';
-import { GUESSED_PLAN, type EdgeRequest } from './edge.js';
+import { guessedPlans } from './edge.js';
 import { untilHandlerEnds } from './handler-end.js';
 
 export const ENFORCER = 'weirgate:enforcer';
@@ -61,7 +61,7 @@ function passCall(stage: NestStage | undefined, call: Call): Passed {
   const passed = pass(stage, call, undefined, call.transport);
   if (passed === true || call.transport !== 'graphql') return passed;
   return passed.then(() => {
-    if (call[ORIGIN]?.socket.destroyed) throw new GraphqlRefusal('The client has gone.', {});
+    if (origins.get(call)?.socket.destroyed) throw new GraphqlRefusal('The client has gone.', {});
     return true;
   });
 }
@@ -82,16 +82,16 @@ export function createEnforcer(gate: NestGate, book: PlanBook, config: Applicati
     return true;
   }
 
-  function firstStage(plan: Plan, request: RoutedRequest, response: HttpResponse): Passed {
-    if (plan.limitedRoute) request[LIMITED_ROUTE] = plan.limitedRoute;
+  function firstStage(plan: Plan, request: object, response: HttpResponse): Passed {
+    if (plan.limitedRoute) limitedRoutes.set(request, plan.limitedRoute);
     const passed = pass(plan.before, request, response, 'http');
     if (!plan.needsOutcome) return passed;
     const watchGuards = () => failUnlessPastGuards(request, rawResponse(response));
     return passed === true ? watchGuards() : passed.then(watchGuards);
   }
 
-  function beforeRoute(plan: Plan, [request, response]: [EdgeRequest, HttpResponse]): Passed {
-    const guessed = request[GUESSED_PLAN];
+  function beforeRoute(plan: Plan, [request, response]: [object, HttpResponse]): Passed {
+    const guessed = guessedPlans.get(request);
     if (guessed === undefined || guessed === plan) return firstStage(plan, request, response);
     const passed = pass(plan.ownEdge ? plan.ownEdge.stage : book.edge(), request, response, 'http');
     return passed === true

@@ -25,12 +25,8 @@ export interface RateLimitCall<Input = NestRequest> {
   readonly rateLimit?: Decision;
 }
 
-/** Holds Node's request, or as much of one as the transport has. Only calls have it. */
-export const ORIGIN = Symbol('origin');
-
-export type Call = RateLimitCall & {
-  readonly [ORIGIN]: IncomingMessage | undefined;
-};
+/** By call: Node's request, or as much of one as the transport has. */
+export const origins = new WeakMap<object, IncomingMessage | undefined>();
 
 interface Holder {
   user?: unknown;
@@ -116,18 +112,22 @@ function fromMessage(args: unknown[]): Source {
 
 const SOURCES = { graphql: fromGraphql, ws: fromSocket, rpc: fromMessage };
 
-export function createCall(context: ExecutionContext): Call {
-  const transport = context.getType<Call['transport']>();
+export function createCall(context: ExecutionContext): RateLimitCall {
+  const transport = context.getType<RateLimitCall['transport']>();
   const { request, holders, own } = SOURCES[transport](context.getArgs());
   const fields = {
     ...own,
     transport,
     context,
     rateLimit: undefined,
-    [ORIGIN]: request && rawRequest(request),
     get user() {
       return holders.find((holder) => holder?.user)?.user;
     },
   };
-  return Object.create(request ?? { headers: {} }, Object.getOwnPropertyDescriptors(fields)) as Call;
+  const call = Object.create(
+    request ?? { headers: {} },
+    Object.getOwnPropertyDescriptors(fields),
+  ) as RateLimitCall;
+  origins.set(call, request && rawRequest(request));
+  return call;
 }

@@ -1,16 +1,18 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { unescape } from 'node:querystring';
 import type { HttpAdapterHost } from '@nestjs/core';
 import { pathOf, type Framework } from '@weirgate/core/http';
 import { escapeRegExp, patternSource } from '../planning/routes.js';
-import { ORIGIN, type Call } from './call.js';
+import { origins } from './call.js';
 import { fastifyTrust, rawRequest, rawResponse, type HttpRequest, type HttpResponse } from './platform.js';
 
-/** Holds the route's pattern on a request whose handler has a limit of its own. */
-export const LIMITED_ROUTE = Symbol('limited route');
+/**
+ * The route's pattern, by request, where the handler has a limit of its own. Express gives each request a hidden
+ * class of its own, so a weak map is quicker than a property, and a request is looked at as seldom as can be.
+ */
+export const limitedRoutes = new WeakMap<object, string>();
 
-export type RoutedRequest = HttpRequest & { [LIMITED_ROUTE]?: string };
-
-export interface NestFramework extends Framework<RoutedRequest | Call, HttpResponse> {
+export interface NestFramework extends Framework<HttpRequest, HttpResponse> {
   /** Makes paths also match below the global prefix and below each URI version. */
   setPrefixes(globalPrefix: string, versionSegments: readonly string[]): void;
 }
@@ -28,19 +30,24 @@ export function createFramework(adapterHost: HttpAdapterHost): NestFramework {
   const platform = (): string | undefined => adapterHost.httpAdapter?.getType();
 
   return {
-    rawRequest: (request) => (ORIGIN in request ? request[ORIGIN] : rawRequest(request)),
-    rawResponse,
-    route: (request) => (request as RoutedRequest)[LIMITED_ROUTE],
+    rawRequest: (request) => {
+      if (origins.has(request)) return origins.get(request);
+      return platform() === 'express' ? (request as IncomingMessage) : rawRequest(request);
+    },
+    rawResponse: (response) =>
+      platform() === 'express' ? (response as ServerResponse) : rawResponse(response),
+    route: (request) => limitedRoutes.get(request),
 
     get emptyParameters() {
       return platform() === 'fastify';
     },
 
     paths(request) {
-      const { url = '', originalUrl = url } = request as RoutedRequest;
-      let path = pathOf(url);
-      const paths = originalUrl === url ? [path] : [pathOf(originalUrl), path];
-      if (path.includes('%') && platform() === 'fastify') path = normalise(path);
+      const { url = '', originalUrl = url } = request;
+      const onFastify = platform() === 'fastify';
+      let path = pathOf(url, onFastify);
+      const paths = originalUrl === url ? [path] : [pathOf(originalUrl, onFastify), path];
+      if (onFastify && path.includes('%')) path = normalise(path);
       for (const prefix of prefixes) {
         const length = prefix.exec(path)?.[0].length;
         if (length) paths.push((path = path.slice(length) || '/'));
