@@ -1,14 +1,12 @@
-// Compiles the Redis scripts from the same TypeScript that the memory store runs.
-//
-// Redis runs a script's top level on every call, so the modules are joined into one scope rather than bundled:
-// every name is then a Lua local, with no module tables and no `require`.
+// Compiles the Redis scripts from the same TypeScript that the memory store runs. The modules are joined into one
+// scope rather than bundled, so a script has no module tables and no `require`.
 const { readFileSync, writeFileSync } = require('node:fs');
 const path = require('node:path');
 const ts = require('typescript');
 const tstl = require('typescript-to-lua');
+const { createInliner } = require('./lua-inliner.cjs');
 
 const LUA_FOLDER = path.join(__dirname, '../src/redis/lua');
-const SCRIPTS = { BATCH_SCRIPT: 'batch.ts', STANDALONE_SCRIPT: 'standalone.ts' };
 
 const read = (file) => readFileSync(file, 'utf8');
 
@@ -26,7 +24,7 @@ function join(file, seen = new Set()) {
     .join('\n');
 }
 
-function compile(entry) {
+function compile(entry, plugins) {
   const { diagnostics, transpiledFiles } = tstl.transpileVirtualProject(
     {
       'environment.d.ts': read(path.join(LUA_FOLDER, 'environment.d.ts')),
@@ -36,6 +34,7 @@ function compile(entry) {
     {
       luaTarget: tstl.LuaTarget.Lua51,
       luaLibImport: tstl.LuaLibImportKind.Inline,
+      luaPlugins: plugins.map((plugin) => ({ plugin })),
       noImplicitSelf: true,
       noHeader: true,
       removeComments: true,
@@ -50,10 +49,15 @@ function compile(entry) {
   const { lua } = transpiledFiles.find(({ outPath }) => outPath.endsWith('main.lua'));
   if (lua.includes('__TS__'))
     throw new Error(`${entry} needs a runtime helper: ${lua.match(/__TS__\w+/)[0]}`);
-  return lua.replace('local ____exports = {}\n', '').replace('return ____exports', 'return main()');
+  return lua.replace('local ____exports = {}\n', '').replace('return ____exports', 'return reply');
 }
 
-const constants = Object.entries(SCRIPTS).map(
-  ([name, entry]) => `export const ${name}: string = ${JSON.stringify(compile(entry))};\n`,
+const scripts = {
+  // Nobody reads this one, and it crosses the network whenever Redis has lost it.
+  BATCH_SCRIPT: compile('batch.ts', [createInliner()]).replace(/^ +/gm, ''),
+  STANDALONE_SCRIPT: compile('standalone.ts', []),
+};
+const constants = Object.entries(scripts).map(
+  ([name, lua]) => `export const ${name}: string = ${JSON.stringify(lua)};\n`,
 );
 writeFileSync(path.join(LUA_FOLDER, '../scripts.generated.ts'), constants.join(''));

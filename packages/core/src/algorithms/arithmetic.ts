@@ -2,7 +2,10 @@
 
 const EXACT_BELOW = 2 ** 52;
 
-/** `a * b` modulo `divisor`, by doubling, for `a` below `divisor`; or the quotient. */
+/**
+ * `a * b` modulo `divisor`, by doubling, for `a` below `divisor`; or the quotient.
+ * @noInline
+ */
 function longDivide(a: number, b: number, divisor: number, wantQuotient: boolean): number {
   let bit = 1;
   while (bit * 2 <= b) bit *= 2;

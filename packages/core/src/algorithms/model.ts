@@ -35,8 +35,10 @@ export interface Rule {
 
 /** Costs by the millisecond in which they were charged: the storage behind logs and leases. */
 export interface Entries {
-  /** `atMs` is never before the newest entry. */
+  /** Adds to the newest entry, which is at `atMs`. */
   add(atMs: number, cost: number): void;
+  /** Makes an entry after all the others. */
+  append(atMs: number, cost: number): void;
   /** Takes up to `cost` out of the entry at `atMs` and returns what it took. */
   take(atMs: number, cost: number): number;
   /** Drops entries up to and including `atMs` and returns their cost. */

@@ -33,7 +33,8 @@ export const UNBLOCK = 7;
 function algorithmOf(rule: Rule): Algorithm {
   if (rule.algorithm <= LEAKY_BUCKET) return bucket;
   if (rule.algorithm === SLIDING_WINDOW) return slidingWindow;
-  return rule.algorithm === FIXED_WINDOW ? fixedWindow : slidingLog;
+  if (rule.algorithm === FIXED_WINDOW) return fixedWindow;
+  return slidingLog;
 }
 
 function clearState(state: State): void {
@@ -50,9 +51,8 @@ function clearState(state: State): void {
 /** Sets the verdict, and leaves in `remaining` the room before any charge. */
 function check(step: LoadedStep, nowMs: number, mayOffend: boolean): void {
   const { rule, state } = step;
-  const algorithm = algorithmOf(rule);
   const atMs = state.atMs > nowMs ? state.atMs : nowMs;
-  const room = rule.limit > 0 ? algorithm.room(state, rule, atMs) : 0;
+  const room = rule.limit > 0 ? algorithmOf(rule).room(state, rule, atMs) : 0;
   // A share too small for one request still admits it when wholly unspent, and then carries the debt.
   const weighted = step.cost * step.weight;
   const needed = weighted < rule.capacity ? weighted : rule.capacity;
@@ -64,7 +64,7 @@ function check(step: LoadedStep, nowMs: number, mayOffend: boolean): void {
     step.verdict = TOO_COSTLY;
   } else if (needed > step.remaining) {
     step.verdict = NO_ROOM;
-    step.retryAfterMs = algorithm.fitsAtMs(state, rule, atMs, needed) - nowMs;
+    step.retryAfterMs = algorithmOf(rule).fitsAtMs(state, rule, atMs, needed) - nowMs;
   }
   if (step.penalty !== undefined) applyPenalty(step, step.penalty, nowMs, mayOffend);
 }
@@ -126,39 +126,58 @@ function conclude(step: LoadedStep, nowMs: number, mayMoveExpiry: boolean): void
   }
 }
 
-function consume(steps: readonly LoadedStep[], nowMs: number, epoch: number): void {
-  let allowed = true;
-  for (let index = 0; index < steps.length; index++) {
-    const step = steps[index];
-    check(step, nowMs, true);
-    if (step.verdict !== ALLOWED && !step.rule.shadow) allowed = false;
-  }
-  for (let index = 0; index < steps.length; index++) {
-    const step = steps[index];
-    if (allowed) {
-      if (step.verdict === ALLOWED) charge(step, nowMs, epoch);
-    } else if (step.delayMs === 0) {
-      step.delayMs = steadyMs(step, nowMs);
-    }
-    conclude(step, nowMs, step.cost > 0);
-  }
-}
-
-function adjust(operation: number, step: LoadedStep, nowMs: number, epoch: number): void {
-  if (operation === REFUND || operation === RECHARGE) refund(step);
+function adjust(operation: number, step: LoadedStep, nowMs: number): void {
+  if (operation <= RECHARGE) refund(step);
   if (operation === RESET) clearState(step.state);
-  if (step.penalty !== undefined) {
-    if (operation === BLOCK) block(step.penalty, nowMs + step.cost);
-    if (operation === RESET || operation === UNBLOCK) pardon(step.penalty, operation === RESET);
-  }
-  if (operation >= RESET) return;
-  check(step, nowMs, false);
-  if (operation === RECHARGE) charge(step, nowMs, epoch);
-  conclude(step, nowMs, false);
+  if (step.penalty === undefined || operation < RESET) return;
+  if (operation === BLOCK) block(step.penalty, nowMs + step.cost);
+  else pardon(step.penalty, operation === RESET);
 }
 
-/** No two steps may share a state. `epoch` is a positive number that none of these keys has had before. */
+/**
+ * Applies an operation to `count` steps, holding one at a time: `load` gives a step with its key's records, and
+ * `save` takes it back, `answered` or to be loaded again. No two steps may share a state. `epoch` is a positive
+ * number that none of these keys has had before.
+ */
+export function operateInTurn<Steps>(
+  operation: number,
+  steps: Steps,
+  count: number,
+  load: (steps: Steps, index: number) => LoadedStep,
+  save: (step: LoadedStep, answered: boolean) => void,
+  nowMs: number,
+  epoch: number,
+): void {
+  const consuming = operation === CONSUME;
+  let allowed = consuming;
+  // The first step's own check, below, is the last word on the whole decision.
+  for (let index = 1; index < count && allowed; index++) {
+    const step = load(steps, index);
+    check(step, nowMs, false);
+    if (step.verdict !== ALLOWED && !step.rule.shadow) allowed = false;
+    save(step, false);
+  }
+  for (let index = 0; index < count; index++) {
+    const step = load(steps, index);
+    if (operation > PEEK) adjust(operation, step, nowMs);
+    if (operation < RESET) {
+      check(step, nowMs, consuming);
+      if (step.verdict !== ALLOWED && !step.rule.shadow) allowed = false;
+      if ((allowed && step.verdict === ALLOWED) || operation === RECHARGE) charge(step, nowMs, epoch);
+      else if (consuming && !allowed && step.delayMs === 0) step.delayMs = steadyMs(step, nowMs);
+      conclude(step, nowMs, consuming && step.cost > 0);
+    }
+    save(step, true);
+  }
+}
+
+function stepAt(steps: readonly LoadedStep[], index: number): LoadedStep {
+  return steps[index];
+}
+
+function leaveLoaded(): void {}
+
+/** The same, for steps that are all loaded already. */
 export function operate(operation: number, steps: readonly LoadedStep[], nowMs: number, epoch: number): void {
-  if (operation === CONSUME) consume(steps, nowMs, epoch);
-  else for (let index = 0; index < steps.length; index++) adjust(operation, steps[index], nowMs, epoch);
+  operateInTurn(operation, steps, steps.length, stepAt, leaveLoaded, nowMs, epoch);
 }

@@ -27,7 +27,8 @@ function logCharge(state: State, _rule: Rule, atMs: number, cost: number): void 
     state.entries!.clear();
     state.extra = atMs;
   }
-  state.entries!.add(atMs, cost);
+  if (state.spent > 0 && atMs === state.atMs) state.entries!.add(atMs, cost);
+  else state.entries!.append(atMs, cost);
   state.spent += cost;
 }
 

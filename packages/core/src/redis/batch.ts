@@ -1,12 +1,8 @@
-// Node's side of the batch script. See `protocol.ts`.
-import { createHash } from 'node:crypto';
-import { SLIDING_LOG } from '../algorithms/model';
-import { RECHARGE, REFUND } from '../algorithms/operations';
-import type { Budget } from '../policy/compiled';
+// The calls that share one run of the batch script.
 import type { Claim } from '../stores/claim';
-import { escapeName } from '../stores/names';
 import type { Done } from '../stores/types';
-import { ANSWER_BYTES, APPLIED, HEAD_BYTES, LATE, MARKER_GRACE_MS, type WireRule } from './protocol';
+import { decodeAnswer, encodeBatch, type Call } from './codec';
+import { ANSWER_BYTES, APPLIED, HEAD_BYTES, LATE, MARKER_GRACE_MS } from './protocol';
 import { defineScript, type Request, type RoundTrip, type Sending } from './script';
 import { BATCH_SCRIPT } from './scripts.generated';
 
@@ -21,34 +17,10 @@ export interface BatchContext {
   lastBatchId: number;
 }
 
-interface Handle {
-  readonly ruleJson: string;
-  readonly keySuffix: string;
-  readonly logSuffix: string | undefined;
-}
-
-function openBudget(budget: Budget): Handle {
-  const variant = createHash('sha256').update(budget.variant).digest().readUIntBE(0, 6) + 1;
-  const rule: WireRule = { ...budget.rule, variant };
-  const keySuffix = `}:${escapeName(budget.policy.name)}`;
-  // No escaped name holds a brace, so a log's key is nobody else's.
-  const logSuffix = rule.algorithm >= SLIDING_LOG ? `${keySuffix}}${escapeName(budget.variant)}` : undefined;
-  return (budget.sharedHandle = { ruleJson: JSON.stringify(rule), keySuffix, logSuffix });
-}
-
-/** All of one identity's keys share this tag, and so a Cluster slot. */
-export const tagOf = ({ key }: Claim): string => `${key.kind}:${escapeName(key.id)}`;
-
-interface Call {
-  readonly operation: number;
-  readonly claims: readonly Claim[];
-  readonly done: Done;
-}
-
 export class Batch implements Request {
   readonly script = SCRIPT;
   size = 0;
-  private readonly calls: Call[] = [];
+  private readonly calls: (Call & { readonly done: Done })[] = [];
   private readonly id: number;
   private sendings = 0;
   private sentAtMs = 0;
@@ -66,36 +38,14 @@ export class Batch implements Request {
     return this.calls.push({ operation, claims, done });
   }
 
-  encode({ deadlineMs, mayRepeat }: Sending): (string | number)[] {
+  encode({ deadlineMs, mayRepeat }: Sending): (string | number | Buffer)[] {
     const { prefix, instanceId, testClock } = this.context;
     this.sentAtMs = testClock ? testClock() : performance.now();
     // A probe writes a marker too, to learn whether the server takes writes.
-    const marked = mayRepeat || this.size === 0;
-    const command: (string | number)[] = ['', 0];
-    if (marked) command.push(`${prefix}:batch{${this.tag}}${instanceId}.${this.id}`);
-    const numbers = [
-      this.id,
-      Math.floor(deadlineMs),
-      marked ? 1 : 0,
-      testClock ? Math.floor(this.sentAtMs) : -1,
-    ];
-    const rules: string[] = [];
-    for (const { operation, claims } of this.calls) {
-      if (claims.length > 0) numbers.push(operation, claims.length);
-      for (const claim of claims) {
-        const { ruleJson, keySuffix, logSuffix } =
-          (claim.budget.sharedHandle as Handle | undefined) ?? openBudget(claim.budget);
-        const keyStart = `${prefix}:{${tagOf(claim)}`;
-        command.push(keyStart + keySuffix);
-        if (logSuffix !== undefined) command.push(keyStart + logSuffix);
-        numbers.push(rules.indexOf(ruleJson) + 1 || rules.push(ruleJson), claim.cost);
-        if (operation === REFUND || operation === RECHARGE)
-          numbers.push(claim.epoch, claim.chargedAtMs, claim.chargedThrough);
-      }
-    }
-    command[1] = command.length - 2;
-    command.push(JSON.stringify(numbers), ...rules);
-    return command;
+    const marker =
+      mayRepeat || this.size === 0 ? `${prefix}:batch{${this.tag}}${instanceId}.${this.id}` : undefined;
+    const testClockMs = testClock ? Math.floor(this.sentAtMs) : -1;
+    return encodeBatch({ id: this.id, deadlineMs, testClockMs, marker, prefix }, this.calls, this.size);
   }
 
   accept(reply: unknown, round: RoundTrip): boolean {
@@ -114,14 +64,7 @@ export class Batch implements Request {
     let at = HEAD_BYTES;
     for (const { claims, done } of this.calls) {
       for (const claim of claims) {
-        claim.verdict = bytes.getUint8(at);
-        claim.remaining = wholeAt(bytes, at + 1);
-        claim.retryAfterMs = wholeAt(bytes, at + 9);
-        claim.resetMs = wholeAt(bytes, at + 17);
-        claim.delayMs = wholeAt(bytes, at + 25);
-        claim.epoch = bytes.getFloat64(at + 33, true);
-        claim.chargedAtMs = bytes.getFloat64(at + 41, true);
-        claim.chargedThrough = wholeAt(bytes, at + 49);
+        decodeAnswer(bytes, at, claim);
         at += ANSWER_BYTES;
       }
       done(undefined, this.sentAtMs);
@@ -133,6 +76,3 @@ export class Batch implements Request {
     for (const { done } of this.calls) done(error, this.sentAtMs);
   }
 }
-
-/** Lua can produce a negative zero, which JavaScript would show. */
-const wholeAt = (bytes: DataView, at: number): number => bytes.getFloat64(at, true) + 0;

@@ -2,7 +2,8 @@ import { setImmediate } from 'node:timers';
 import keySlot from 'cluster-key-slot';
 import type { Claim } from '../stores/claim';
 import type { Done } from '../stores/types';
-import { Batch, tagOf, type BatchContext } from './batch';
+import { Batch, type BatchContext } from './batch';
+import { tagOf } from './codec';
 
 /** Small enough that Node and Redis work side by side, and that no script holds Redis for long. */
 const CALLS_PER_BATCH = 32;

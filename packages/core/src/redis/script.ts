@@ -26,7 +26,7 @@ export interface Request {
   /** How much work it is, in claims. */
   readonly size: number;
   /** What follows the script in an EVALSHA. The first place is left for the script. */
-  encode(sending: Sending): (string | number)[];
+  encode(sending: Sending): (string | number | Buffer)[];
   /** Returns false to be sent again. Throws if the reply makes no sense. */
   accept(reply: unknown, round: RoundTrip): boolean;
   fail(error: Error): void;

@@ -1,99 +1,149 @@
 // The script behind `redisStore`: one TIME, one MGET, and one write for each key that changed. See `../protocol.ts`.
 import { SLIDING_LOG, type LoadedStep } from '../../algorithms/model';
-import { BLOCK, operate, RECHARGE, REFUND } from '../../algorithms/operations';
+import { BLOCK, operateInTurn, RECHARGE, REFUND } from '../../algorithms/operations';
 import {
   ANSWER_LAYOUT,
   APPLIED,
+  CLAIM_BYTES,
+  CLAIM_LAYOUT,
+  CLAIM_OFFSET,
   HEAD_LAYOUT,
-  HEADER_NUMBERS,
+  HEADER_BYTES,
+  HEADER_LAYOUT,
   LATE,
   MARKER_GRACE_MS,
+  RECEIPT_LAYOUT,
+  RECEIPT_OFFSET,
   REPEATED,
-  type WireRule,
+  RULE_LAYOUT,
 } from '../protocol';
-import { blankStep, loadStep, readRecords, writeRecords, type StoredRecord } from './records';
+import { readMicros } from './clock';
+import {
+  pack,
+  packRecords,
+  readRecords,
+  recordsChanged,
+  unpackAt,
+  valueExpiresAtMs,
+  writeValue,
+} from './records';
+import { closeLog, openLog } from './sorted-set-entries';
+import { rule, state, step } from './step';
 
 /** Under a test clock keys must outlast the test, however slowly that clock moves. */
 const TEST_CLOCK_MARGIN_MS = 600_000;
 
+const keys = KEYS;
+const request = ARGV[0];
+const [batchId, deadlineMs, testClockMs, marked] = unpackAt(HEADER_LAYOUT, request, 1);
+const micros = readMicros();
+const serverMs = Math.floor(micros / 1000);
+const batchMs = testClockMs < 0 ? serverMs : testClockMs;
+const clockShiftMs = testClockMs < 0 ? 0 : serverMs - batchMs + TEST_CLOCK_MARGIN_MS;
+
+let values: (string | false)[];
+/** The expiry of each value that has changed and is not written yet, by its place. */
+const unwritten = new LuaTable<number, number | undefined>();
+const rules = new LuaTable<number, number[] | undefined>();
+const answers: string[] = [];
+let answerCount = 0;
+
+let callOperation = 0;
+let rulePlace = 0;
+let ruleVariant = 0;
+let keyPlace = 0;
+let lastOnKey = 0;
+
 /** Writing the marker first also fails the whole batch, before any charge, on a full server or a replica. */
-function admitBatch(deadlineMs: number, marked: boolean, serverMs: number): number {
+function admitBatch(): number {
   if (deadlineMs > 0 && serverMs >= deadlineMs)
-    return marked && redis.call('EXISTS', KEYS[0]) === 1 ? REPEATED : LATE;
-  if (!marked) return APPLIED;
-  const lapsesAtMs = Math.max(deadlineMs, serverMs) + MARKER_GRACE_MS;
-  return redis.call('SET', KEYS[0], '1', 'NX', 'PXAT', lapsesAtMs) === false ? REPEATED : APPLIED;
+    return marked === 1 && redis.call('EXISTS', keys[0]) === 1 ? REPEATED : LATE;
+  if (marked === 0) return APPLIED;
+  const lapsesAtMs = string.format('%d', Math.max(deadlineMs, serverMs) + MARKER_GRACE_MS);
+  return redis.call('SET', keys[0], '1', 'NX', 'PXAT', lapsesAtMs) === false ? REPEATED : APPLIED;
 }
 
-export function main(): string {
-  const numbers = cjson.decode<number[]>(ARGV[0]);
-  const time = redis.call<string[]>('TIME');
-  const micros = tonumber(time[0])! * 1_000_000 + tonumber(time[1])!;
-  const serverMs = Math.floor(micros / 1000);
-  const status = admitBatch(numbers[1], numbers[2] === 1, serverMs);
-  const reply = [struct.pack(HEAD_LAYOUT, status, numbers[0], micros / 1000)];
-  const length = numbers.length;
-  if (status !== APPLIED || length === HEADER_NUMBERS) return reply[0];
-
-  const nowMs = numbers[3] < 0 ? serverMs : numbers[3];
-  const values = redis.call<(string | false)[]>('MGET', ...KEYS);
-  const rules = new LuaTable<number, WireRule | undefined>();
-  const records = new LuaTable<string, StoredRecord>();
-  let steps: LoadedStep[] = [];
-  let keyAt = numbers[2];
-  let at = HEADER_NUMBERS;
-  let answers = 1;
-  while (at < length) {
-    const operation = numbers[at];
-    const count = numbers[at + 1];
-    at += 2;
-    if (steps.length > count) steps = [];
-    for (const index of $range(1, count)) {
-      let rule = rules.get(numbers[at]);
-      if (rule === undefined) {
-        rule = cjson.decode<WireRule>(ARGV[numbers[at]]);
-        rules.set(numbers[at], rule);
-      }
-      let step = steps[index - 1];
-      if (step === undefined) step = steps[index - 1] = blankStep(rule);
-      step.rule = rule;
-      step.cost = numbers[at + 1];
-      step.epoch = 0;
-      at += 2;
-      if (operation === REFUND || operation === RECHARGE) {
-        step.epoch = numbers[at];
-        step.chargedAtMs = numbers[at + 1];
-        step.chargedThrough = numbers[at + 2];
-        at += 3;
-      }
-      const key = KEYS[keyAt];
-      const first = records.get(key) ?? readRecords(values[keyAt], nowMs);
-      const entriesKey = rule.algorithm >= SLIDING_LOG ? KEYS[keyAt + 1] : undefined;
-      keyAt += entriesKey === undefined ? 1 : 2;
-      records.set(
-        key,
-        loadStep(step, first, rule.variant, operation === BLOCK || rule.lockout !== undefined, entriesKey),
-      );
-    }
-    // A call takes more than a microsecond, so no later batch repeats this epoch.
-    operate(operation, steps, nowMs, micros + answers);
-    for (const index of $range(1, count)) {
-      const step = steps[index - 1];
-      reply[answers] = struct.pack(
-        ANSWER_LAYOUT,
-        step.verdict,
-        step.remaining,
-        step.retryAfterMs,
-        step.resetMs,
-        step.delayMs,
-        step.epoch,
-        step.chargedAtMs,
-        step.chargedThrough,
-      );
-      answers += 1;
-    }
+function loadRule(place: number): void {
+  let fields = rules.get(place);
+  if (fields === undefined) {
+    fields = [...unpackAt(RULE_LAYOUT, ARGV[place], 1)];
+    rules.set(place, fields);
   }
-  const shiftMs = numbers[3] < 0 ? 0 : serverMs - nowMs + TEST_CLOCK_MARGIN_MS;
-  for (const [key, first] of records) writeRecords(key, first, nowMs, shiftMs);
-  return table.concat(reply);
+  rulePlace = place;
+  ruleVariant = fields[0];
+  rule.algorithm = fields[1];
+  rule.limit = fields[2];
+  rule.windowMs = fields[3];
+  rule.capacity = fields[4];
+  rule.maxWaitMs = fields[5];
+  rule.shadow = fields[6] === 1;
+  rule.lockout =
+    fields[7] > 0 ? { baseMs: fields[7], maxMs: fields[8], forgiveAfterMs: fields[9] } : undefined;
 }
+
+function loadClaim(callAt: number, index: number): LoadedStep {
+  const claimAt = callAt + index * CLAIM_BYTES;
+  const [ownKey, ownLog, ownRule, last, cost] = unpackAt(CLAIM_LAYOUT, request, claimAt + CLAIM_OFFSET);
+  if (ownRule !== rulePlace) loadRule(ownRule);
+  keyPlace = ownKey;
+  lastOnKey = last;
+  step.cost = cost;
+  step.epoch = 0;
+  if (callOperation === REFUND || callOperation === RECHARGE) {
+    const [receiptEpoch, chargedAtMs, chargedThrough] = unpackAt(
+      RECEIPT_LAYOUT,
+      request,
+      claimAt + RECEIPT_OFFSET,
+    );
+    step.epoch = receiptEpoch;
+    step.chargedAtMs = chargedAtMs;
+    step.chargedThrough = chargedThrough;
+  }
+  readRecords(values[keyPlace], ruleVariant, callOperation === BLOCK || rule.lockout !== undefined, batchMs);
+  if (rule.algorithm >= SLIDING_LOG) openLog(keys[ownLog]);
+  else state.entries = undefined;
+  return step;
+}
+
+function saveClaim(_step: LoadedStep, answered: boolean): void {
+  let expiresAtMs = unwritten.get(keyPlace);
+  if (recordsChanged()) {
+    values[keyPlace] = packRecords(ruleVariant, batchMs);
+    expiresAtMs = valueExpiresAtMs + clockShiftMs;
+    if (lastOnKey === 0 || !answered) unwritten.set(keyPlace, expiresAtMs);
+    if (rule.algorithm >= SLIDING_LOG) closeLog(clockShiftMs);
+  }
+  if (!answered) return;
+  if (lastOnKey === 1 && expiresAtMs !== undefined)
+    writeValue(keys[keyPlace], values[keyPlace] as string, expiresAtMs);
+  answerCount += 1;
+  answers[answerCount] = pack(
+    ANSWER_LAYOUT,
+    step.verdict,
+    step.remaining,
+    step.retryAfterMs,
+    step.resetMs,
+    step.delayMs,
+    step.epoch,
+    step.chargedAtMs,
+    step.chargedThrough,
+  );
+}
+
+function runCalls(): void {
+  const byte = string.byte;
+  values = redis.call<(string | false)[]>('MGET', ...keys);
+  let at = HEADER_BYTES + 1;
+  while (at < request.length) {
+    const [operation, count] = byte(request, at, at + 1);
+    callOperation = operation;
+    // A claim takes more than a microsecond, so no later batch repeats this epoch.
+    operateInTurn(operation, at, count, loadClaim, saveClaim, batchMs, micros + answerCount);
+    at += count * CLAIM_BYTES;
+  }
+}
+
+const status = admitBatch();
+answers[0] = pack(HEAD_LAYOUT, status, batchId, micros / 1000);
+if (status === APPLIED && request.length > HEADER_BYTES) runCalls();
+export const reply = table.concat(answers);

@@ -17,8 +17,11 @@ declare const struct: {
   unpack: (this: void, format: string, data: string, position: number) => LuaMultiReturn<number[]>;
 };
 declare const string: {
+  byte: (this: void, text: string, from: number, to: number) => LuaMultiReturn<number[]>;
+  sub: (this: void, text: string, from: number, to: number) => string;
   format: (this: void, format: string, ...values: number[]) => string;
   match: (this: void, text: string, pattern: string) => string | undefined;
 };
 declare const table: { concat: (this: void, parts: string[]) => string };
 declare function tonumber(text: string | undefined): number | undefined;
+declare function type(value: unknown): string;

@@ -5,29 +5,35 @@
 // Reply: allowed (1 or 0), remaining, retryAfterMs (-1 if the cost can never fit), resetMs, delayMs.
 import { ALLOWED, SLIDING_LOG, TOO_COSTLY, type Rule } from '../../algorithms/model';
 import { CONSUME, operate } from '../../algorithms/operations';
-import { blankStep, loadStep, readRecords, writeRecords } from './records';
+import { readMicros } from './clock';
+import { packRecords, readRecords, recordsChanged, valueExpiresAtMs, writeValue } from './records';
+import { closeLog, openLog } from './sorted-set-entries';
+import { step } from './step';
 
-export function main(): number[] | { err: string } {
-  const rule = cjson.decode<Rule>(ARGV[0]);
+function decide(): number[] | { err: string } {
+  step.rule = cjson.decode<Rule>(ARGV[0]);
   const cost = tonumber(string.match(ARGV[1] ?? '1', '^%d+$'));
   if (cost === undefined) return { err: 'ERR the cost must be a whole number, 0 or more' };
-  const logged = rule.algorithm >= SLIDING_LOG;
+  const logged = step.rule.algorithm >= SLIDING_LOG;
   if (logged && KEYS[1] === undefined) return { err: 'ERR a sliding log needs a second key' };
-  const time = redis.call<string[]>('TIME');
-  const micros = tonumber(time[0])! * 1_000_000 + tonumber(time[1])!;
+  const micros = readMicros();
   const nowMs = Math.floor(micros / 1000);
-  const step = blankStep(rule);
   step.cost = cost;
-  const stored = readRecords(redis.call<string | false>('GET', KEYS[0]), nowMs);
-  const records = loadStep(
-    step,
-    stored,
-    rule.algorithm,
-    rule.lockout !== undefined,
-    logged ? KEYS[1] : undefined,
+  readRecords(
+    redis.call<string | false>('GET', KEYS[0]),
+    step.rule.algorithm,
+    step.rule.lockout !== undefined,
+    nowMs,
   );
+  if (logged) openLog(KEYS[1]);
   operate(CONSUME, [step], nowMs, micros);
-  writeRecords(KEYS[0], records, nowMs, 0);
+  if (logged) closeLog(0);
+  if (recordsChanged()) {
+    const value = packRecords(step.rule.algorithm, nowMs);
+    writeValue(KEYS[0], value, valueExpiresAtMs);
+  }
   if (step.verdict === ALLOWED) return [1, step.remaining, 0, step.resetMs, step.delayMs];
   return [0, step.remaining, step.verdict === TOO_COSTLY ? -1 : step.retryAfterMs, step.resetMs, 0];
 }
+
+export const reply = decide();

@@ -6,10 +6,13 @@ export class MemoryEntries implements Entries {
   /** Dropped pairs stay before this index until they are half of the array. */
   private head = 0;
 
-  add(atMs: number, cost: number): void {
-    if (this.newestMs() === atMs) this.pairs[this.pairs.length - 1] += cost;
+  add(_atMs: number, cost: number): void {
+    this.pairs[this.pairs.length - 1] += cost;
+  }
+
+  append(atMs: number, cost: number): void {
     // A literal has no spare room, and most keys only ever have one entry.
-    else if (this.pairs.length === 0) this.pairs = [atMs, cost];
+    if (this.pairs.length === 0) this.pairs = [atMs, cost];
     else this.pairs.push(atMs, cost);
   }
 

@@ -1,0 +1,121 @@
+// Node's side of `protocol.ts`, and the names of the keys.
+import { createHash } from 'node:crypto';
+import { SLIDING_LOG } from '../algorithms/model';
+import type { Budget } from '../policy/compiled';
+import type { Claim } from '../stores/claim';
+import { escapeName } from '../stores/names';
+import { CLAIM_BYTES, CLAIM_OFFSET, HEADER_BYTES, RECEIPT_OFFSET } from './protocol';
+
+export interface Call {
+  readonly operation: number;
+  readonly claims: readonly Claim[];
+}
+
+interface Header {
+  readonly id: number;
+  readonly deadlineMs: number;
+  readonly testClockMs: number;
+  readonly marker: string | undefined;
+  readonly prefix: string;
+}
+
+interface Handle {
+  readonly rule: Buffer;
+  readonly keySuffix: string;
+  readonly logSuffix: string | undefined;
+}
+
+const LAST_CLAIM_OFFSET = CLAIM_OFFSET + 6;
+
+function openBudget(budget: Budget): Handle {
+  const { algorithm, limit, windowMs, capacity, maxWaitMs, shadow, lockout } = budget.rule;
+  const variant = createHash('sha256').update(budget.variant).digest().readUIntBE(0, 6) + 1;
+  const { baseMs = 0, maxMs = 0, forgiveAfterMs = 0 } = lockout ?? {};
+  const numbers = [
+    variant,
+    algorithm,
+    limit,
+    windowMs,
+    capacity,
+    maxWaitMs,
+    +shadow,
+    baseMs,
+    maxMs,
+    forgiveAfterMs,
+  ];
+  const rule = Buffer.alloc(numbers.length * 8);
+  numbers.forEach((number, index) => rule.writeDoubleLE(number, index * 8));
+  const keySuffix = `}:${escapeName(budget.policy.name)}`;
+  // No escaped name holds a brace, so a log's key is nobody else's.
+  const logSuffix = algorithm >= SLIDING_LOG ? `${keySuffix}}${escapeName(budget.variant)}` : undefined;
+  return (budget.sharedHandle = { rule, keySuffix, logSuffix });
+}
+
+/** All of one identity's keys share this tag, and so a Cluster slot. */
+export const tagOf = ({ key }: Claim): string => `${key.kind}:${escapeName(key.id)}`;
+
+/** The arguments of an EVALSHA, with the first left for the script. */
+export function encodeBatch(
+  header: Header,
+  calls: readonly Call[],
+  claimCount: number,
+): (string | number | Buffer)[] {
+  const request = Buffer.allocUnsafe(HEADER_BYTES + claimCount * CLAIM_BYTES);
+  const bytes = new DataView(request.buffer, request.byteOffset, request.length);
+  bytes.setFloat64(0, header.id, true);
+  bytes.setFloat64(8, Math.floor(header.deadlineMs), true);
+  bytes.setFloat64(16, header.testClockMs, true);
+  bytes.setUint8(24, header.marker === undefined ? 0 : 1);
+
+  const keys = header.marker === undefined ? [] : [header.marker];
+  const rules: Buffer[] = [];
+  /** Where each key's latest claim starts. */
+  const latest = new Map<string, number>();
+  let at = HEADER_BYTES;
+  for (const { operation, claims } of calls) {
+    for (const claim of claims) {
+      const { rule, keySuffix, logSuffix } =
+        (claim.budget.sharedHandle as Handle | undefined) ?? openBudget(claim.budget);
+      const keyStart = `${header.prefix}:{${tagOf(claim)}`;
+      const key = keyStart + keySuffix;
+      const earlier = latest.get(key);
+      latest.set(key, at);
+      if (earlier !== undefined) bytes.setUint8(earlier + LAST_CLAIM_OFFSET, 0);
+      bytes.setUint8(at, operation);
+      bytes.setUint8(at + 1, claims.length);
+      const keyPlace =
+        earlier === undefined ? keys.push(key) - 1 : bytes.getUint16(earlier + CLAIM_OFFSET, true);
+      bytes.setUint16(at + CLAIM_OFFSET, keyPlace, true);
+      bytes.setUint16(
+        at + CLAIM_OFFSET + 2,
+        logSuffix === undefined ? 0 : keys.push(keyStart + logSuffix) - 1,
+        true,
+      );
+      bytes.setUint16(at + CLAIM_OFFSET + 4, rules.indexOf(rule) + 1 || rules.push(rule), true);
+      bytes.setUint8(at + LAST_CLAIM_OFFSET, 1);
+      bytes.setFloat64(at + CLAIM_OFFSET + 7, claim.cost, true);
+      bytes.setFloat64(at + RECEIPT_OFFSET, claim.epoch, true);
+      bytes.setFloat64(at + RECEIPT_OFFSET + 8, claim.chargedAtMs, true);
+      bytes.setFloat64(at + RECEIPT_OFFSET + 16, claim.chargedThrough, true);
+      at += CLAIM_BYTES;
+    }
+  }
+  return ['', keys.length, ...keys, request, ...rules];
+}
+
+/** Small whole numbers stay unboxed, and lose the negative zero that Lua can produce. */
+function wholeAt(bytes: DataView, at: number): number {
+  const number = bytes.getFloat64(at, true);
+  return number === (number | 0) ? number | 0 : number;
+}
+
+export function decodeAnswer(bytes: DataView, at: number, claim: Claim): void {
+  claim.verdict = bytes.getUint8(at);
+  claim.remaining = wholeAt(bytes, at + 1);
+  claim.retryAfterMs = wholeAt(bytes, at + 9);
+  claim.resetMs = wholeAt(bytes, at + 17);
+  claim.delayMs = wholeAt(bytes, at + 25);
+  claim.epoch = wholeAt(bytes, at + 33);
+  claim.chargedAtMs = wholeAt(bytes, at + 41);
+  claim.chargedThrough = wholeAt(bytes, at + 49);
+}
