@@ -1,0 +1,117 @@
+// A real Express or Nest server with one limiter in it, or none, that reports the CPU time it has used.
+import 'reflect-metadata';
+import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { ThrottlerStorageRedisService } from '@nest-lab/throttler-storage-redis';
+import { Controller, Get, Module, type ModuleMetadata } from '@nestjs/common';
+import { APP_GUARD, NestFactory } from '@nestjs/core';
+import type { NestExpressApplication } from '@nestjs/platform-express';
+import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
+import type { Limiter, Policy } from '@weirgate/core';
+import type { HeaderDialect } from '@weirgate/core/http';
+import { prometheusMetrics } from '@weirgate/core/metrics';
+import { createRateLimit } from '@weirgate/express';
+import { RateLimiterService, RateLimitModule } from '@weirgate/nestjs';
+import express from 'express';
+import { rateLimit } from 'express-rate-limit';
+import type { Redis } from 'ioredis';
+import type { Steps } from '../harness/contest';
+import { connect, expressRateLimitStore, weirgateStore, WINDOW_MS, type LimiterSettings } from './limiters';
+
+export interface ServerSettings extends Partial<LimiterSettings> {
+  framework: 'express' | 'nest';
+  limit: number;
+  /** Weirgate only. The peers send `X-RateLimit-*` by default, so that is the like-for-like dialect. */
+  headers?: HeaderDialect;
+  /** Weirgate on Express only: the size of a route cost table. */
+  routes?: number;
+  metrics?: boolean;
+}
+
+const TRUSTED = ['loopback', '10.0.0.0/8'];
+
+function weirgateOptions(settings: ServerSettings) {
+  const policy: Policy = settings.policy ?? { limit: settings.limit, window: `${WINDOW_MS}ms` };
+  const identify = (request: express.Request) => ({
+    user: request.headers['x-forwarded-for'] as string,
+    plan: settings.plan,
+  });
+  return {
+    store: weirgateStore(settings),
+    policies: { api: policy },
+    defaults: ['api' as const],
+    trustProxy: TRUSTED,
+    headers: settings.headers ?? 'legacy',
+    ...(settings.plan !== undefined && { identify }),
+  };
+}
+
+function watch(limiter: Limiter, settings: ServerSettings): void {
+  if (settings.metrics) prometheusMetrics(limiter);
+  limiter.on('store-down', ({ error }) => {
+    console.error('Decisions were degraded, so this run does not count.', error);
+    process.exit(1);
+  });
+}
+
+const clientOf = (settings: ServerSettings) =>
+  settings.redisPort === undefined ? undefined : connect(settings);
+
+function expressServer(settings: ServerSettings): Promise<Server> {
+  const app = express().set('trust proxy', TRUSTED);
+  if (settings.library === 'weirgate') {
+    const limit = createRateLimit(weirgateOptions(settings));
+    const routes = Array.from(
+      { length: settings.routes ?? 0 },
+      (_, index) => [`GET /api/r${index}/:id`, 2] as const,
+    );
+    app.use(limit('api', routes.length > 0 ? { routes: Object.fromEntries(routes) } : {}));
+    watch(limit.limiter, settings);
+  } else if (settings.library) {
+    const store = expressRateLimitStore(clientOf(settings), `e${process.pid}`);
+    app.use(rateLimit({ windowMs: WINDOW_MS, limit: settings.limit, store }));
+  }
+  app.get('/api/:route/:id', (_request, response) => void response.end('ok'));
+  return new Promise((resolve) => {
+    const server = app.listen(0, '127.0.0.1', () => resolve(server));
+  });
+}
+
+@Controller('api')
+class ApiController {
+  @Get(':route/:id')
+  read(): string {
+    return 'ok';
+  }
+}
+
+async function nestServer(settings: ServerSettings): Promise<Server> {
+  const parts: ModuleMetadata = { controllers: [ApiController] };
+  if (settings.library === 'weirgate') {
+    parts.imports = [RateLimitModule.forRoot(weirgateOptions(settings))];
+  } else if (settings.library) {
+    const client = clientOf(settings);
+    const storage = client && new ThrottlerStorageRedisService(client as Redis);
+    parts.imports = [
+      ThrottlerModule.forRoot({ throttlers: [{ ttl: WINDOW_MS, limit: settings.limit }], storage }),
+    ];
+    parts.providers = [{ provide: APP_GUARD, useClass: ThrottlerGuard }];
+  }
+  @Module(parts)
+  class AppModule {}
+  const app = await NestFactory.create<NestExpressApplication>(AppModule, { logger: ['error'] });
+  app.set('trust proxy', TRUSTED);
+  const server = await app.listen(0, '127.0.0.1');
+  if (settings.library === 'weirgate') watch(app.get(RateLimiterService), settings);
+  return server;
+}
+
+export async function setUp(settings: ServerSettings): Promise<Steps> {
+  const server = await (settings.framework === 'express' ? expressServer : nestServer)(settings);
+  return {
+    status() {
+      const { user, system } = process.cpuUsage();
+      return { port: (server.address() as AddressInfo).port, cpuMicros: user + system };
+    },
+  };
+}

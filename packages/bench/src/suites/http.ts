@@ -1,0 +1,29 @@
+import { addedCpu, ipv4Of } from '../harness/http-load';
+import { comparison, median, short } from '../harness/report';
+import { startRedis, withServer } from '../harness/servers';
+import { entriesFor, EXPRESS_RATE_LIMIT, THROTTLER } from './peers';
+
+export async function run(): Promise<void> {
+  const row = comparison('CPU added to a request, in µs; 10,000 clients behind a proxy', [
+    EXPRESS_RATE_LIMIT,
+    THROTTLER,
+  ]);
+  await withServer(startRedis, async ({ port }) => {
+    for (const [title, framework, peer] of [
+      ['Express', 'express', EXPRESS_RATE_LIMIT],
+      ['Nest', 'nest', THROTTLER],
+    ]) {
+      for (const redisPort of [undefined, port]) {
+        const added = await addedCpu(entriesFor([peer], { framework, redisPort }), {
+          clients: 10_000,
+          forwardedFor: ipv4Of,
+        });
+        row(
+          `${title}, ${redisPort ? 'Redis' : 'memory'} (${short(median(added.bare))} µs with no limiter)`,
+          added,
+          'less',
+        );
+      }
+    }
+  });
+}
