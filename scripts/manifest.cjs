@@ -36,7 +36,7 @@ function deriveManifest() {
   const exports = deriveExports();
   const typesOf = (subpath) => pick(exports[subpath], ['require', 'types']);
   const subpathsWithTypes = Object.keys(exports).filter(
-    (key) => key !== '.' && typesOf(key)?.endsWith('.d.ts'),
+    (key) => key !== '.' && /^\.\/dist\/.*\.(d\.ts|json)$/.test(typesOf(key)),
   );
   const bins = published.map((workspace) => relocate(workspace, workspace.manifest.bin ?? {}));
   const peerDependencies = deriveRanges('peerDependencies');

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./node_modules/weirgate/dist/core/config/schema.json
 # Changes to `policies` apply while the server runs. A file with a mistake is refused, and the old one stays.
 policies:
   # A flood wall for every request, before any work is spent on who sent it.

@@ -52,7 +52,7 @@ describe('the root package with nothing beside it', () => {
 
     const dist = join(project, 'node_modules/weirgate/dist');
     const importsSibling = (file: string) =>
-      /(from |require\(|import\()['"]@weirgate\//.test(readFileSync(file, 'utf8'));
+      /(from |require\(|import\()['"]@weirgate\/\w/.test(readFileSync(file, 'utf8'));
     const files = readdirSync(dist, { recursive: true }).map((file) => join(dist, String(file)));
     expect(files.filter((file) => /\.[jt]s$/.test(file) && importsSibling(file))).toEqual([]);
   });
@@ -60,22 +60,31 @@ describe('the root package with nothing beside it', () => {
   test('has a main entry that loads no Redis client, metrics library or Node module', async () => {
     const script = `
       const { prototype } = require('module'), load = prototype.require, asked = new Set();
-      prototype.require = function (id) { asked.add(id); return load.call(this, id); };
+      prototype.require = function (id) { asked.add(id + ' ' + this.filename); return load.call(this, id); };
       require('weirgate').createLimiter({ policies: { api: { limit: 1, window: '1m' } } })
         .consume('api', 'key').then(() => console.log(JSON.stringify([...asked])));`;
     const asked: string[] = JSON.parse(await run(project, 'node', '-e', script));
-    expect(asked).toContain('valibot');
-    expect(asked.filter((id) => isBuiltin(id) || /ioredis|prom-client|opentelemetry/.test(id))).toEqual([]);
+    // The hash library's `exports` give this one file to Node alone; a browser gets another.
+    const ids = asked
+      .filter((line) => !line.endsWith('@noble/hashes/cryptoNode.js'))
+      .map((line) => line.split(' ')[0]);
+    expect(ids).toContain('valibot');
+    expect(ids.filter((id) => isBuiltin(id) || /ioredis|prom-client|opentelemetry/.test(id))).toEqual([]);
   });
 
-  const needsNoPeer = Object.keys(manifest.exports).filter(
-    (key) => !/redis|express|nestjs|\.json$/.test(key),
-  );
+  const needsNoPeer = Object.keys(manifest.exports).filter((key) => !/redis|express|nestjs|\.\w+$/.test(key));
   test.each(needsNoPeer)('gives require and import the same names from %s', async (subpath) => {
     const script = `
       const id = 'weirgate${subpath.slice(1)}', names = Object.keys(require(id));
       import(id).then((esm) => console.log(names.length > 0, names.filter((name) => !(name in esm))));`;
     expect(await run(project, 'node', '-e', script)).toBe('true []\n');
+  });
+
+  test('ships the alert rules and the JSON Schema', async () => {
+    const read = (id: string) =>
+      run(project, 'node', '-p', `fs.readFileSync(require.resolve('${id}'), 'utf8')`);
+    expect(await read('weirgate/metrics/alerts.yml')).toContain('groups:');
+    expect(JSON.parse(await read('weirgate/config/schema.json'))).toHaveProperty('properties.policies');
   });
 
   test('has the weirgate command', async () => {

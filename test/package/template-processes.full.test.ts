@@ -31,9 +31,8 @@ describe.each(['express-gateway', 'nestjs-api'])('%s', (name) => {
     const redis = await stopLater(startRedis());
     const client = new Redis(redis.url);
     const first = await stopLater(startTemplate(name, { REDIS_URL: redis.url }));
-    const keysAtStart = await client.dbsize();
     const exporting = fetch(`${first.url}/exports`, { method: 'POST' });
-    await until(async () => (await client.dbsize()) > keysAtStart + 1).finally(() => client.disconnect());
+    await until(async () => (await client.keys('*exports*')).length > 0).finally(() => client.disconnect());
     process.kill(first.pid, 'SIGTERM');
     expect(await (await exporting).text()).toContain('weir');
     // Nest ends by raising the signal again, which leaves no exit code.
@@ -72,7 +71,7 @@ describe.each(['express-gateway', 'nestjs-api'])('%s', (name) => {
 
     writeFileSync(LIMITS_FILE, limits.replace('window: 1m', 'window: 60'));
     await expect(stopLater(startTemplate(name, { LIMITS_FILE }))).rejects.toThrow(
-      /limits\.yaml:8:\d+: policies\.edge\.window/,
+      /limits\.yaml:9:\d+: policies\.edge\.window/,
     );
   });
 });
