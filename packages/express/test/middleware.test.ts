@@ -76,9 +76,10 @@ describe.each(['express4', 'express'])('%s', (name) => {
   });
 
   test('other middleware can still assign req.rateLimit', async () => {
-    const app = express().use(rateLimit(perHour(1)), (req, res) =>
-      res.json((req.rateLimit = 'theirs') && req.rateLimit),
-    );
+    const app = express().use(rateLimit(perHour(1)), (req, res) => {
+      req.rateLimit = 'theirs';
+      res.json(req.rateLimit);
+    });
     expect((await request(app).get('/')).body).toBe('theirs');
   });
 

@@ -170,9 +170,15 @@ export function refusals(start: Start) {
       },
       app: [{ route: 'POST /login', limit: 'login', handle: () => 401 }],
       async onRefused(request, response, decision) {
+        const refusing = decision.limits.filter(({ allowed, shadow }) => !allowed && !shadow);
+        if (
+          !refusing.every(
+            ({ policy, reason }) => policy === 'login' && (reason === 'rate' || reason === 'lockout'),
+          )
+        )
+          return;
         if (request.body.captcha !== 'solved') return response.send({ captchaRequired: true });
-        for (const { policy, key, allowed } of decision.limits)
-          if (!allowed) await app.limiter.reset(policy, key);
+        for (const { policy, key } of refusing) await app.limiter.reset(policy, key);
         return 'allow';
       },
     });
@@ -185,5 +191,9 @@ export function refusals(start: Start) {
     const { status, headers } = await app.send('POST /login', {}, { ...attempt, captcha: 'solved' });
     expect([status, headers['retry-after'], headers.ratelimit]).toEqual([401, undefined, undefined]);
     expect(await app.statuses(3, 'POST /login', {}, attempt)).toEqual([401, 401, 429]);
+    await app.limiter.block('login', attempt.email, '1d');
+    expect((await app.send('POST /login', {}, { ...attempt, captcha: 'solved' })).body.reason).toBe(
+      'blocked',
+    );
   });
 }
