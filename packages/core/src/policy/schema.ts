@@ -6,6 +6,9 @@ import { callback, expected, flag, numeric, oneOf, options, wholeNumber } from '
 /** The largest limit, capacity or cost. With it, every sum stays exact. */
 export const MAX_UNITS = 1e12;
 
+/** A reset names them all in one call to the store. */
+const MAX_PLANS = 200;
+
 const units = wholeNumber(0, MAX_UNITS);
 const slots = wholeNumber(1, 1_000_000);
 
@@ -70,13 +73,16 @@ export const policySchema = options(
       ),
     ),
     plans: v.optional(
-      v.record(
-        v.pipe(v.string(), v.regex(/^\P{C}{1,64}$/u, expected('a name of 1 to 64 characters'))),
-        v.union(
-          [v.literal('unlimited'), allowanceSchema],
-          expected("{ limit, window, capacity } or 'unlimited'"),
+      v.pipe(
+        v.record(
+          v.pipe(v.string(), v.regex(/^\P{C}{1,64}$/u, expected('a name of 1 to 64 characters'))),
+          v.union(
+            [v.literal('unlimited'), allowanceSchema],
+            expected("{ limit, window, capacity } or 'unlimited'"),
+          ),
+          expected('an object of plans by name'),
         ),
-        expected('an object of plans by name'),
+        v.maxEntries(MAX_PLANS, `there are over ${MAX_PLANS}. Use overrides for single customers.`),
       ),
     ),
     defaultPlan: v.optional(v.string(expected("a plan's name"))),
