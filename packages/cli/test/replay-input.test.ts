@@ -16,6 +16,7 @@ async function replayWith(args: string[], input: (string | Buffer)[] = []) {
 test.each([
   ['CRLF and a byte-order mark', `\ufeff${LOG.replaceAll('\n', '\r\n')}`],
   ['blank lines and no last line break', `\n\n${LOG.replaceAll('\n', '\n \n').trimEnd()}`],
+  ['carriage returns alone', LOG.replaceAll('\n', '\r')],
   ['gzip under a plain name', gzipSync(LOG)],
   ['joined gzip members', Buffer.concat([gzipSync(LOG.slice(0, 999)), gzipSync(LOG.slice(999))])],
   ['its lines in reverse', LOG.split('\n').reverse().join('\n')],

@@ -5,6 +5,8 @@ import { createGunzip } from 'node:zlib';
 export const MAX_LINE_LENGTH = 262_144;
 const CHUNK_BYTES = 65_536;
 const GZIP_MAGIC = 0x1f;
+/** A carriage return at the end of a chunk waits to see whether a line feed follows. */
+const LINE_END = /\r(?=[^\n])|\n/;
 
 async function* unzipped(bytes: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   const chunks = bytes[Symbol.asyncIterator]();
@@ -31,9 +33,9 @@ export async function* readLines(bytes: AsyncIterable<Buffer>): AsyncGenerator<s
   const decoder = new StringDecoder('utf8');
   let unfinished = '';
   for await (const chunk of unzipped(bytes)) {
-    const lines = decoder.write(chunk).split('\n');
-    lines[0] = unfinished.length > MAX_LINE_LENGTH ? unfinished : unfinished + lines[0];
-    unfinished = lines.pop()!;
+    const text = unfinished + decoder.write(chunk);
+    const lines = text.split(text.includes('\r') ? LINE_END : '\n');
+    unfinished = lines.pop()!.slice(0, MAX_LINE_LENGTH + 1);
     yield lines;
   }
   if (unfinished !== '') yield [unfinished];

@@ -31,6 +31,8 @@ function statOf(path: string) {
 /** Sorted, so that the order of the arguments can't change a report. A file that is named twice counts once. */
 export function findSources(paths: readonly string[], stdin: Readable): Source[] {
   if (paths.length > MAX_FILES) throw new Error(`Name at most ${MAX_FILES} logs; got ${paths.length}.`);
+  // Large reads are quicker, but each open file holds two.
+  const highWaterMark = paths.length > 20 ? 32_768 : 262_144;
   const sources = new Map<string, Source>();
   for (const name of [...paths].sort()) {
     if (name === '-') {
@@ -44,7 +46,7 @@ export function findSources(paths: readonly string[], stdin: Readable): Source[]
     sources.set(stats.ino ? `${stats.dev}:${stats.ino}` : name, {
       name,
       bytes,
-      open: () => createReadStream(name),
+      open: () => createReadStream(name, { highWaterMark }),
     });
   }
   return [...sources.values()];

@@ -5,6 +5,8 @@ const CLOCK = String.raw`(\d\d):(\d\d):(\d\d)([.,]\d+)? ?(?:Z|UTC|GMT|([+-])(\d\
 const DAY_FIRST = new RegExp(String.raw`^(?:\w{3}, )?(\d\d?)[/ -]([a-z]{3})[/ -](\d{4})[: ]${CLOCK}`, 'i');
 /** ISO 8601, also with a space for the `T` or slashes for the dashes. */
 const YEAR_FIRST = new RegExp(String.raw`^(\d{4})[/-](\d\d)[/-](\d\d)[T ]${CLOCK}`, 'i');
+/** The one form that `Date.parse` reads alike everywhere, and quickly. */
+const ISO_WITH_ZONE = /^2\d{3}-\d\d-\d\dT\d\d:[\d:.]+(?:Z|[+-]\d\d:\d\d)$/;
 const EPOCH = /^\d+(?:\.\d+)?$/;
 
 /** Seconds, milliseconds, microseconds or nanoseconds: from 1973 to 5138 their ranges don't overlap. */
@@ -32,6 +34,7 @@ function fromParts(year: number, month: number, day: number, match: RegExpExecAr
 }
 
 function fromText(text: string): number | undefined {
+  if (ISO_WITH_ZONE.test(text)) return Date.parse(text) || undefined;
   let match = DAY_FIRST.exec(text);
   if (match) return fromParts(+match[3], MONTHS.indexOf(match[2].toLowerCase()), +match[1], match);
   match = YEAR_FIRST.exec(text);
@@ -50,6 +53,6 @@ export function parseTime(value: unknown): number | undefined {
   if (typeof value === 'number') return fromEpoch(value);
   if (typeof value !== 'string') return undefined;
   // Neighbouring lines mostly share their second.
-  if (value !== lastText) [lastText, lastMs] = [value, fromText(value)];
+  if (value !== lastText) lastMs = fromText((lastText = value));
   return lastMs;
 }

@@ -10,13 +10,12 @@ import type { Setup } from '../setup';
 const MAX_CACHED_CLIENTS = 50_000;
 const MAX_NAME_LENGTH = 100;
 const EVERYONE: Identity = { kind: 'global', id: 'all' };
-const KINDS = ['user', 'apiKey', 'tenant'] as const;
 /** What Apache logs with `HostnameLookups`. */
 const HOST_NAME = /^(?=.*[a-z])[\w-][\w.-]{0,252}$/i;
 /** Shorter API keys are taken for ids. */
 const SECRET_LENGTH = 16;
 
-export type Kind = (typeof KINDS)[number];
+export type Kind = 'user' | 'apiKey' | 'tenant';
 
 /** Who sent a request, as the server would have seen it. It holds no slice of the log. */
 export interface Client extends Readonly<Record<Kind, Identity | undefined>> {

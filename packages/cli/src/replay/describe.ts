@@ -101,17 +101,17 @@ function refusalSections({ limits, clients, routes, timeline, requests }: Policy
 export function describeReplay(result: PolicyReplay): Report {
   const { requests, refused, wouldRefuse, delayed } = result;
   const verdict = `${formatNumber(refused)} of ${plural(requests, 'request')} would have been refused`;
+  const inShadow = wouldRefuse > 0 ? `, and ${formatNumber(wouldRefuse)} more by shadow policies` : '';
   const stages = result.stages.map((stage) => stage.join(' + ')).join(', then ') || 'no policy';
   return {
     title: 'Weirgate replay',
-    headline: `${verdict} (${formatShare(refused, requests)})`,
+    headline: `${verdict} (${formatShare(refused, requests)})${inShadow}`,
     subtitle: `${subtitleOf(result)}, through ${stages}`,
     figures: [
       { label: 'Allowed', value: formatNumber(result.allowed) },
       { label: 'Refused', value: formatNumber(refused) },
       ...anyOf({
         'Clients refused': result.refusedClients,
-        'Refused only in shadow': wouldRefuse,
         Queued: delayed,
         Exempt: result.exempt,
         Malformed: result.malformed,

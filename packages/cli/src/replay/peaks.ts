@@ -33,7 +33,7 @@ export function createPeaks(spansMs: readonly number[], top: number, maxSampled 
   const clients = new Map<string, ClientPeaks>();
   // One queue of everyone's recent requests; each span has its own tail in it.
   const times: number[] = [];
-  const owners: ClientPeaks[] = [];
+  const owners: ClientPeaks['counts'][] = [];
   let tails = spansMs.map(() => 0);
   let sampleEvery = 1;
   let pruneAtSize = maxSampled;
@@ -78,9 +78,9 @@ export function createPeaks(spansMs: readonly number[], top: number, maxSampled 
       }
       client.requests++;
       times.push(timeMs);
-      owners.push(client);
+      owners.push(client.counts);
       for (let span = 0; span <= last; span++) {
-        while (times[tails[span]] <= timeMs - spansMs[span]) owners[tails[span]++].counts[span]--;
+        while (times[tails[span]] <= timeMs - spansMs[span]) owners[tails[span]++][span]--;
         if (++client.counts[span] <= client.peaks[span]) continue;
         client.peaks[span]++;
         if (span === last) client.peakAtMs = timeMs;

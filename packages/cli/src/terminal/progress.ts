@@ -9,15 +9,13 @@ const QUIET_MS = 500;
 export function createProgress({ stderr }: Terminal, totalBytes: number | undefined) {
   const bar = new SingleBar({
     stream: stderr,
-    format:
-      totalBytes === undefined ? '{lines} lines' : '{bar} {percentage}%  {lines} lines  {eta_formatted} left',
+    format: totalBytes === undefined ? '{lines} lines' : '{bar} {percentage}%  {lines} lines',
     barCompleteChar: '\u2588',
     barIncompleteChar: '\u2591',
     barsize: 30,
     clearOnComplete: true,
     // Leaves the terminal's own wrapping alone, so that Ctrl-C has nothing to restore.
     linewrap: true,
-    etaBuffer: 500,
   });
   const showAtMs = Date.now() + QUIET_MS;
   let doneBytes = 0;

@@ -1,12 +1,8 @@
-import Table from 'cli-table3';
+import stringWidth from 'string-width';
 import type { Colors } from './terminal';
 import { formatNumber, safeText } from './text';
 
 export type Cell = string | number;
-
-const EDGES = ['top', 'bottom'].flatMap((side) => [side, `${side}-left`, `${side}-mid`, `${side}-right`]);
-const RULES = [...EDGES, 'left', 'left-mid', 'mid', 'mid-mid', 'right', 'right-mid'];
-const NO_BORDERS = { ...Object.fromEntries(RULES.map((name) => [name, ''])), middle: '  ' };
 
 const FIGURE = /^[<>~]?\d[\d,.]*(?:%|ms|[smhd])?$|^-?$/;
 
@@ -19,15 +15,16 @@ export const cellText = (cell: Cell): string =>
 
 /** Aligned columns without borders. Every cell is made safe, so rows may hold anyone's text. */
 export function table(colors: Colors, head: readonly string[], rows: readonly (readonly Cell[])[]): string {
-  const layout = new Table({
-    chars: NO_BORDERS,
-    colAligns: head.map((_, column) => (isFigureColumn(rows, column) ? 'right' : 'left')),
-    style: { 'padding-left': 0, 'padding-right': 0, head: [], border: [] },
+  const lines = [head, ...rows].map((row) => row.map(cellText));
+  head.forEach((_, column) => {
+    const widths = lines.map((cells) => stringWidth(cells[column]));
+    const widest = Math.max(...widths);
+    const flushRight = isFigureColumn(rows, column);
+    lines.forEach((cells, row) => {
+      const padding = ' '.repeat(widest - widths[row]);
+      cells[column] = flushRight ? padding + cells[column] : cells[column] + padding;
+    });
   });
-  layout.push(...[head, ...rows].map((row) => row.map(cellText)));
-  const [first, ...others] = layout
-    .toString()
-    .split('\n')
-    .map((line) => line.trimEnd());
+  const [first, ...others] = lines.map((cells) => cells.join('  ').trimEnd());
   return [colors.dim(first), ...others].join('\n');
 }

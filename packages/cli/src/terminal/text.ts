@@ -18,8 +18,9 @@ export const safeLines = (text: string): string =>
     .map((line) => safeText(line))
     .join('\n');
 
-export const formatNumber = (value: number): string =>
-  value.toLocaleString('en-US', { maximumFractionDigits: 2 });
+const NUMBERS = new Intl.NumberFormat('en-US', { maximumFractionDigits: 2 });
+
+export const formatNumber = (value: number): string => NUMBERS.format(value);
 
 /** As in `1 line` and `2,000 lines`. */
 export const plural = (count: number, one: string, many = `${one}s`): string =>
