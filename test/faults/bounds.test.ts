@@ -1,4 +1,5 @@
 // The bounds in docs/failure-modes.md on what a fleet admits, on a clock that the test moves.
+import fc from 'fast-check';
 import { burst, connected, PATIENT, proxiedRedis, times } from './harness';
 
 const SECOND_MS = 1000;
@@ -18,6 +19,8 @@ async function startFleet(size, policy) {
       proxy.heal();
       await Promise.all(fleet.map((limiter) => limiter.up()));
     },
+    advance: (ms) => (nowMs += ms),
+    consume: (instance, key, cost) => fleet[instance].consume('api', key, { cost }),
     /** Offers far more than the limit to every instance, ten times a second. Returns the units admitted. */
     async overload(seconds, cost = 1) {
       let admitted = 0;
@@ -33,7 +36,7 @@ async function startFleet(size, policy) {
 test.each([
   // Algorithm, then the least and the most in 10 s at 20 a second.
   ['token-bucket', 200, 220],
-  ['leaky-bucket', 200, 224],
+  ['leaky-bucket', 200, 221],
   ['fixed-window', 200, 200],
   ['sliding-log', 200, 200],
   ['sliding-window', 160, 200],
@@ -61,6 +64,32 @@ describe('a share of 2.5 and requests that cost 5', () => {
       expect(await fleet.overload(3, 5)).toBe(3 * 4 * 5);
     },
   );
+});
+
+test.each([
+  ['token-bucket', (spanMs) => (10 * spanMs) / SECOND_MS],
+  ['sliding-log', (spanMs) => (spanMs < SECOND_MS ? 0 : Infinity)],
+])('no mix of costs and pauses passes the bound of a %s, over any span', async (algorithm, refillIn) => {
+  const fleet = await startFleet(3, { algorithm, limit: 10, window: '1s' });
+  await fleet.fail();
+  const request = fc.record({ pauseMs: fc.nat(100), instance: fc.nat(2), size: fc.nat(9) });
+  const traffic = fc.array(request, { minLength: 40, maxLength: 80 });
+  let clients = 0;
+  const property = fc.asyncProperty(fc.integer({ min: 1, max: 10 }), traffic, async (mostCost, requests) => {
+    const key = `c${++clients}`;
+    const admitted = [];
+    for (const { pauseMs, instance, size } of requests) {
+      const [atMs, cost] = [fleet.advance(pauseMs), 1 + (size % mostCost)];
+      if ((await fleet.consume(instance, key, cost)).allowed) admitted.push({ atMs, cost });
+    }
+    expect(admitted).not.toEqual([]);
+    const excesses = admitted.flatMap((first, from) => {
+      let sum = 0;
+      return admitted.slice(from).map(({ atMs, cost }) => (sum += cost) - refillIn(atMs - first.atMs));
+    });
+    expect(Math.max(...excesses)).toBeLessThanOrEqual(Math.max(10, 3 * mostCost));
+  });
+  await fc.assert(property, { seed: 1, numRuns: 40 });
 });
 
 describe('a store that flaps', () => {

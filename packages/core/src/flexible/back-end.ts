@@ -48,11 +48,8 @@ export class BackEnd {
   private readonly breaker: Breaker;
   private readonly watchdog: Watchdog;
   private readonly queue = new Queue<Call>();
-  /** Oldest first, each with the `servedMs` at which it started. */
+  /** Oldest first, each with the watchdog's `waitedMs` when it started. */
   private readonly inFlight = new Map<Call, number>();
-  /** A clock that runs while answers come, and so leaves out stalls of our own event loop. */
-  private servedMs = 0;
-  private answeredAtMs = 0;
   private opened = false;
   private whenIdle: (() => void) | undefined;
 
@@ -106,7 +103,7 @@ export class BackEnd {
     const startedAtMs = performance.now();
     const givenUp = () => !this.inFlight.has(call);
     this.watchdog.expect(startedAtMs);
-    this.inFlight.set(call, this.servedMs);
+    this.inFlight.set(call, this.watchdog.waitedMs);
     (async () => call.work(givenUp))().then(
       () => givenUp() || this.finish(call, startedAtMs),
       (error) => givenUp() || this.fail(error),
@@ -117,11 +114,9 @@ export class BackEnd {
     const nowMs = performance.now();
     const hungBeforeMs = this.inFlight.get(call)! - TIMEOUTS_UNTIL_OVERTAKEN * this.timeoutMs;
     this.inFlight.delete(call);
-    this.servedMs += Math.min(nowMs - this.answeredAtMs, this.timeoutMs);
-    this.answeredAtMs = nowMs;
     // A locked row or one dead connection of a pool is no outage, so only its own calls are given up.
-    for (const [older, servedMs] of this.inFlight) {
-      if (servedMs >= hungBeforeMs) break;
+    for (const [older, waitedFromMs] of this.inFlight) {
+      if (waitedFromMs >= hungBeforeMs) break;
       this.inFlight.delete(older);
       older.done(new Error('the store answered later calls but not this one'));
     }

@@ -1,7 +1,9 @@
 // A Cluster as one lane per master, so that a dead shard degrades only its own keys. The user's client supplies the
 // slot map and the settings; commands go on our own connections, because it would resend them after a lost reply.
+import { once } from 'node:events';
 import keySlot from 'cluster-key-slot';
 import type { Cluster, Redis } from 'ioredis';
+import { CONNECT_GRACE_MS } from '../stores/watchdog';
 import { OWN_CONNECTION_OPTIONS } from './connection';
 import { Lane, type LaneContext } from './lane';
 import type { Request } from './script';
@@ -21,16 +23,16 @@ function splitAddress(address: string): { host: string; port: number } {
 export class ClusterTopology implements Topology {
   private readonly lanes = new Map<string, Lane>();
   private readonly redirected = new WeakMap<Request, { hops: number; untilMs: number }>();
-  private knownNode: Promise<Redis>;
+  /** The client forgets its nodes while it cannot connect. This one's settings still show why. */
+  private knownNode: Redis | undefined;
   private closed = false;
-  private readonly noteNode = (node: Redis) => void (this.knownNode = Promise.resolve(node));
+  private readonly noteNode = (node: Redis) => void (this.knownNode = node);
 
   constructor(
     private readonly cluster: Cluster,
     private readonly context: LaneContext,
   ) {
-    const [node] = cluster.nodes();
-    this.knownNode = node ? Promise.resolve(node) : new Promise((resolve) => cluster.once('+node', resolve));
+    [this.knownNode] = cluster.nodes();
     cluster.on('+node', this.noteNode);
     if (cluster.status === 'wait') cluster.connect().catch(() => undefined);
   }
@@ -57,7 +59,8 @@ export class ClusterTopology implements Topology {
     const dial = async () => {
       const nodes = cluster.nodes();
       const same = nodes.find(({ options }) => `${options.host}:${options.port}` === address);
-      const model = same ?? nodes[Math.floor(Math.random() * nodes.length)] ?? (await this.knownNode);
+      const model =
+        same ?? nodes[Math.floor(Math.random() * nodes.length)] ?? this.knownNode ?? (await this.firstNode());
       const place = address === ANY_NODE ? {} : splitAddress(address);
       const { keyPrefix } = cluster.options;
       return model.duplicate({ ...OWN_CONNECTION_OPTIONS, ...place, keyPrefix });
@@ -74,6 +77,13 @@ export class ClusterTopology implements Topology {
       { dial, mayRepeat: false, closedByUser: () => closedByUser(cluster), redirect, retired },
       this.context,
     );
+  }
+
+  private async firstNode(): Promise<Redis> {
+    const signal = AbortSignal.timeout(Math.max(CONNECT_GRACE_MS, this.context.timeoutMs));
+    const [node] = (await once(this.cluster, '+node', { signal }).catch(() => [])) as Redis[];
+    if (!node) throw new Error('the Cluster client has found no node');
+    return node;
   }
 
   private redirect(request: Request, message: string): void {

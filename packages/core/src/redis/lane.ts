@@ -16,6 +16,8 @@ const MAX_CLAIMS_IN_FLIGHT = 1024;
 const MAX_REQUESTS_IN_FLIGHT = 128;
 /** While the server's clock is unknown, a batch goes with this deadline, and comes back uncharged with the time. */
 const LONG_AGO_MS = 1;
+/** A server that keeps answering, but takes this many timeouts to do it, is down too. */
+const TIMEOUTS_UNTIL_TOO_SLOW = 5;
 
 const REDIRECTION = /^(MOVED|ASK|TRYAGAIN) /;
 
@@ -44,7 +46,17 @@ interface Flight {
   sendSource: boolean;
   /** After it came too late, the length of that round trip: the next deadline is that much later. */
   slackMs: number;
+  /** The watchdog's `waitedMs` when it was sent. */
+  waitedFromMs: number;
 }
+
+const flightOf = (request: Request, asking = false, sendSource = false): Flight => ({
+  request,
+  asking,
+  sendSource,
+  slackMs: 0,
+  waitedFromMs: 0,
+});
 
 export class Lane {
   readonly breaker: Breaker;
@@ -76,7 +88,7 @@ export class Lane {
     if (this.queuedClaims >= MAX_QUEUED_CALLS)
       return request.fail(new Error('too many calls are waiting for Redis'));
     this.probeTag = request.tag;
-    this.enqueue({ request, asking, sendSource: false, slackMs: 0 });
+    this.enqueue(flightOf(request, asking));
   }
 
   /** Lets the calls already made finish, then closes. */
@@ -126,6 +138,7 @@ export class Lane {
     // Commands that follow in the same tick share one write.
     if (this.inFlight.size > 0 && request.size < 16 && client.stream.writableCorked === 0)
       corkForThisTick(client);
+    flight.waitedFromMs = this.watchdog.waitedMs;
     this.inFlight.add(flight);
     this.claimsInFlight += request.size;
     if (flight.asking) client.asking().catch(() => undefined);
@@ -137,6 +150,10 @@ export class Lane {
 
   private land(flight: Flight, sentAtMs: number, reply: unknown, error: unknown): void {
     if (!this.inFlight.has(flight)) return;
+    if (this.watchdog.waitedMs - flight.waitedFromMs > TIMEOUTS_UNTIL_TOO_SLOW * this.watchdog.patienceMs)
+      return this.fail(
+        new Error(`answers take over ${TIMEOUTS_UNTIL_TOO_SLOW * this.watchdog.patienceMs} ms`),
+      );
     const nowMs = performance.now();
     let finished: boolean;
     try {
@@ -204,9 +221,9 @@ export class Lane {
         this.watchdog.heard(performance.now(), true);
         const probe = new Batch(this.context, this.probeTag);
         probe.add(0, [], tried);
-        const rights = rightsCheck(this.context.prefix, this.probeTag);
-        this.transmit({ request: rights, asking: false, sendSource: true, slackMs: 0 }, client);
-        this.transmit({ request: probe, asking: false, sendSource: false, slackMs: 0 }, client);
+        const rights = rightsCheck(this.context.prefix, this.probeTag, !this.route.redirect);
+        this.transmit(flightOf(rights, false, true), client);
+        this.transmit(flightOf(probe), client);
       }, tried);
     });
   }

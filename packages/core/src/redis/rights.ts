@@ -9,12 +9,15 @@ for _, name in ipairs({'ZRANGE', 'ZRANGEBYSCORE', 'ZREMRANGEBYSCORE', 'HSET'}) d
 redis.call('DEL', key)
 return redis.call('ZADD', key, 'XX', 1, 1)`);
 
-/** Its failure is the connection's, so nobody waits for it. */
-export const rightsCheck = (prefix: string, tag: string): Request => ({
+/**
+ * Its failure is the connection's, so nobody waits for it. Where batches will mix slots it names a key of another
+ * slot too, which a Cluster's node refuses.
+ */
+export const rightsCheck = (prefix: string, tag: string, mixesSlots: boolean): Request => ({
   script: TRY_COMMANDS,
   tag,
   size: 0,
-  encode: () => ['', 1, `${prefix}:rights{${tag}}`],
+  encode: () => ['', mixesSlots ? 2 : 1, `${prefix}:rights{${tag}}`, `${prefix}:rights`],
   accept: () => true,
   fail: () => undefined,
 });

@@ -14,6 +14,9 @@ export const CONNECT_GRACE_MS = 1000;
 export class Watchdog {
   /** The silence that ends the wait. */
   patienceMs: number;
+  /** A clock that runs while answers are owed, and leaves out stalls of our own event loop. */
+  waitedMs = 0;
+  private tickedAtMs = 0;
   private readonly tickMs: number;
   private timer: ReturnType<typeof setInterval> | undefined;
   private watching = false;
@@ -61,6 +64,8 @@ export class Watchdog {
   private tick(): void {
     if (!this.watching) return this.stop();
     const nowMs = performance.now();
+    this.waitedMs += Math.min(nowMs - this.tickedAtMs, MOST_TICKS_COUNTED * this.tickMs);
+    this.tickedAtMs = nowMs;
     this.silentMs += this.uncountedMs(nowMs);
     this.countedToMs = nowMs;
     // Timers run before sockets are read, so the answer may be there already.
