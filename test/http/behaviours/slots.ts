@@ -46,15 +46,18 @@ export function slots(start: Start) {
       'after a hang-up the slot is held until the handler %s',
       async (ending) => {
         const { held, handle } = holding();
-        const app = await start(capped(handle, { lease: '1m' }), store);
+        const app = await start(capped(handle, { lease: '100ms' }), store);
         const { leave } = await arrive(app);
         await until(() => held.length === 1);
         await leave();
         expect(await app.status('GET /quick')).toBe(429);
         if (ending === 'ends') held[0].finish();
         else if (ending === 'throws') held[0].fail(new Error('broken'));
-        else app.clock.advance(60_000);
-        await until(async () => (await app.remaining('slots')) === 1);
+        await until(async () => {
+          // Slower than real time, so a lease that was still being renewed would never run out.
+          if (ending === 'outlives its lease') app.clock.advance(1);
+          return (await app.remaining('slots')) === 1;
+        });
         expect(await app.status('GET /quick')).toBe(200);
       },
     );

@@ -18,9 +18,9 @@ export interface CompiledAccessList {
 /** The ranges or the identity that an entry names, or what is wrong with it. */
 export function readAccessEntry(entry: unknown): Range[] | { kind: CallerKind; id: string } | string {
   const fields = typeof entry === 'string' ? [['ip', entry]] : Object.entries(entry ?? {});
-  const [kind, value] = fields.length === 1 ? fields[0] : [];
+  const [kind, value] = fields.length === 1 ? fields[0] : [''];
   const id = idText(value);
-  if (id !== undefined && CALLER_KINDS.includes(kind as string)) return { kind: kind as CallerKind, id };
+  if (id !== undefined && CALLER_KINDS.includes(kind)) return { kind: kind as CallerKind, id };
   const ranges = kind === 'ip' && id !== undefined ? rangesOf(id.trim()) : [];
   if (ranges.length > 0) return ranges;
   return `expected an address, a CIDR, or one of { user }, { apiKey } and { tenant } with an id, got ${show(entry)}.`;

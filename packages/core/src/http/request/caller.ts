@@ -70,7 +70,8 @@ export class CallerLookup<Request, Response> {
   /** The key, plan and overrides that the policy counts this request under. */
   requestFor(policy: CompiledPolicy, cost: number): Soon<LimitRequest> {
     const { name, by } = policy;
-    if (by === undefined) return { policy: name, key: this.#address(policy).key, cost };
+    if (by === undefined || (by[0] === 'ip' && policy.plans.size === 0))
+      return { policy: name, key: this.#address(policy).key, cost };
     return after(
       firstOf(by, (source) => this.#find(source, policy)),
       (found) => {

@@ -1,8 +1,8 @@
 import { IncomingMessage } from 'node:http';
 import type { Decision } from '../../limiter/types';
 import { UNLIMITED } from './request-decision';
+import { findVisit, visitOf } from './visit';
 
-const values = new WeakMap<object, unknown>();
 const seenPrototypes = new WeakSet<object>();
 
 /**
@@ -18,10 +18,10 @@ function addAccessor(prototype: object): void {
   Object.defineProperty(prototype, 'rateLimit', {
     configurable: true,
     get(this: object) {
-      return values.get(this);
+      return findVisit(this)?.exposed;
     },
     set(this: object, value: unknown) {
-      values.set(this, value);
+      visitOf(this).exposed = value;
     },
   });
 }

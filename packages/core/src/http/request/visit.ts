@@ -44,6 +44,8 @@ const sameKey = (a: Key, b: Key): boolean =>
 export class Visit {
   charges: Charge[] = [];
   outcome: Outcome | undefined = undefined;
+  /** What `request.rateLimit` reads on Express. */
+  exposed: unknown = undefined;
   #answers: Map<object, Answers> | undefined = undefined;
 
   answersFor(gate: object): Answers {
