@@ -52,7 +52,7 @@ export class Decider implements Ledger {
     if (!onlyRates(claims)) return this.decideWithSlots(operation, claims, options);
     const pending = this.runner.run(operation, claims);
     if (pending === undefined) return this.conclude(operation, claims, options);
-    return pending.then(() => this.conclude(operation, claims, options));
+    return this.concludeAfter(pending, operation, claims, options);
   }
 
   async close(claims: readonly Claim[], costOf: (claim: Claim) => number | undefined): Promise<void> {
@@ -111,6 +111,11 @@ export class Decider implements Ledger {
     else if (this.events.wanted)
       this.events.announce(decision, claims, bindingLimit(decision.limits), options?.route);
     return decision;
+  }
+
+  /** Apart from `decide`, since a closure there would cost every call an allocation, in memory too. */
+  private concludeAfter(pending: Promise<void>, operation: number, claims: readonly Claim[], options?: DecisionOptions) {
+    return pending.then(() => this.conclude(operation, claims, options));
   }
 
   private decideWithSlots(operation: number, claims: readonly Claim[], options: DecisionOptions | undefined) {

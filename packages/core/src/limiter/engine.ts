@@ -85,21 +85,25 @@ export class LimiterEngine implements Engine {
     options?: LimitOptions & DecisionOptions,
   ): Decision | Promise<Decision> {
     const joining = this.fleet?.joining;
-    if (joining) return joining.then(() => this.decideOne(operation, policy, key, options));
+    if (joining) return joining.then(this.decideOne.bind(this, operation, policy, key, options));
     if (options !== undefined) checkOptions(options);
     return this.decider.decide(operation, [this.claim(policy, key, options)], options);
   }
 
   decide(requests: readonly LimitRequest[], options?: DecisionOptions): Decision | Promise<Decision> {
     const joining = this.fleet?.joining;
-    if (joining) return joining.then(() => this.decide(requests, options));
+    if (joining) return joining.then(this.decide.bind(this, requests, options));
     if (options !== undefined) checkOptions(options);
     if (!(requests?.length <= MAX_LIMITS_PER_DECISION)) {
       throw badArgument(
         `A decision takes a list of at most ${MAX_LIMITS_PER_DECISION} { policy, key } requests.`,
       );
     }
-    const claims = requests.map((request) => this.claim(request.policy, request.key, request));
+    const claims = new Array<Claim>(requests.length);
+    for (let index = 0; index < claims.length; index++) {
+      const request = requests[index];
+      claims[index] = this.claim(request.policy, request.key, request);
+    }
     return this.decider.decide(CONSUME, claims.length > 1 ? mergeTwins(claims) : claims, options);
   }
 
