@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { STORES, withApi, type Start } from '../harness';
 
 /** Spellings that some router sends to `GET /search` or to `GET /api/u/:id`. */
@@ -24,6 +25,18 @@ const SPELLINGS = [
   ],
 ];
 
+const slash = fc.constantFrom('/', '/', '/', '/', '//', '\\');
+const mixture = fc.tuple(
+  fc.constantFrom('', '', 'http://localhost', 'https://u@localhost:1'),
+  ...[
+    ['api', 'API', '%61pi'],
+    ['u', 'U', '%75'],
+    ['1', '', 'a;b', 'a\\b', '%2f', '%25', '..'],
+  ].flatMap((words) => [slash, fc.constantFrom(...words)]),
+  fc.constantFrom('', '', '/', '//', '\\', ';x', '?/x', '#/x', '/#'),
+);
+const MIXTURES = fc.sample(mixture, { seed: 3, numRuns: 100 }).map((parts) => parts.join(''));
+
 export function costs(start: Start) {
   test('the route table prices every spelling that reaches the handler', async () => {
     const paid: Record<string, number> = {};
@@ -31,7 +44,7 @@ export function costs(start: Start) {
     const handle = (request) => void (paid[line] = request.rateLimit.limits[0].cost);
     const app = await start(
       withApi(
-        { limit: 10_000 },
+        { limit: 100_000 },
         {
           routes: { 'GET /search': 5, 'GET /api/u/:id': 5 },
           app: [
@@ -41,8 +54,9 @@ export function costs(start: Start) {
         },
       ),
     );
-    for (line of SPELLINGS.flatMap((path) => [`GET ${path}`, `HEAD ${path}`])) await app.send(line);
-    expect(Object.keys(paid).length).toBeGreaterThan(15);
+    const lines = [...[...SPELLINGS, ...MIXTURES].map((path) => `GET ${path}`), 'HEAD /search'];
+    for (line of lines) await app.send(line);
+    expect(Object.keys(paid).length).toBeGreaterThan(20);
     expect(Object.entries(paid).filter(([, cost]) => cost !== 5)).toEqual([]);
   });
 
