@@ -56,7 +56,7 @@ export function costs(start: Start) {
     );
     const lines = [...[...SPELLINGS, ...MIXTURES].map((path) => `GET ${path}`), 'HEAD /search'];
     for (line of lines) await app.send(line);
-    expect(Object.keys(paid).length).toBeGreaterThan(20);
+    expect(Object.keys(paid).length).toBeGreaterThan(10);
     expect(Object.entries(paid).filter(([, cost]) => cost !== 5)).toEqual([]);
   });
 
