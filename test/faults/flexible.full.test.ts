@@ -14,6 +14,7 @@ import {
   PATIENT,
   RECOVERY_MS,
   runNode,
+  stall,
   tally,
   timed,
   TIMEOUT_MS,
@@ -120,10 +121,11 @@ describe('on PostgreSQL', () => {
     await until(async () => (await limiter.left('locked')) === 7);
   });
 
-  test('a flood on one row degrades nothing', async () => {
+  test('a flood on one row, and a stall of our own in the middle of it, degrade nothing', async () => {
     const limiter = open(pool());
     await until(async () => !(await limiter.peek('api', 'k')).degraded);
-    expect(await burst(limiter, 2000, 'k', 'wide')).toEqual({ allowed: 100, degraded: 0 });
+    setTimeout(stall, 20, 4 * TIMEOUT_MS);
+    expect(await burst(limiter, 1000, 'k', 'wide')).toEqual({ allowed: 100, degraded: 0 });
   });
 
   test('a database or a right that is missing is a loud error', async () => {
