@@ -13,9 +13,10 @@ async function freshClone(): Promise<string> {
 
 test.concurrent('npm start needs no earlier command, and its curl lines show 200 and then 429', async () => {
   const clone = await freshClone();
-  const statuses = await startAndFollowHints(clone);
+  const { statuses, exitCode } = await startAndFollowHints(clone);
   expect(statuses[0]).toBe(200);
   expect(statuses).toContain(429);
+  expect(exitCode).toBe(0);
 
   // From here on, an install and a build are both missing again; only the build's cache is left.
   await run(clone, 'git', 'clean', '-dfx', '--exclude=.turbo');

@@ -68,8 +68,8 @@ export function copyOut(folder: string): string {
   return copy;
 }
 
-/** Runs `npm start`, then the curl lines that it prints. Resolves to the statuses that they show. */
-export async function startAndFollowHints(project: string): Promise<number[]> {
+/** Runs `npm start`, then the curl lines that it prints. Then it stops npm as a supervisor would. */
+export async function startAndFollowHints(project: string) {
   const port = await freePort();
   const server = await startServer('npm', ['start'], {
     cwd: project,
@@ -80,7 +80,9 @@ export async function startAndFollowHints(project: string): Promise<number[]> {
   try {
     const hints = server.output().match(/^ +(for .*)?curl .*$/gm) ?? [];
     const shown = await run(project, 'sh', '-c', hints.join('\n'));
-    return [...shown.matchAll(/^(?:HTTP\/1\.1 )?(\d{3})\b/gm)].map(([, status]) => Number(status));
+    const statuses = [...shown.matchAll(/^(?:HTTP\/1\.1 )?(\d{3})\b/gm)].map(([, status]) => Number(status));
+    process.kill(server.pid, 'SIGTERM');
+    return { statuses, exitCode: await server.exited };
   } finally {
     await server.stop();
   }

@@ -10,7 +10,7 @@ test.concurrent.each(['express-gateway', 'nestjs-api'])(
   async (name) => {
     const project = copyOut(`examples/${name}`);
     await run(project, 'npm', 'install', tarball);
-    const statuses = await startAndFollowHints(project);
+    const { statuses } = await startAndFollowHints(project);
     expect(statuses[0]).toBe(200);
     expect(statuses).toContain(429);
     await run(project, 'npm', 'test');
