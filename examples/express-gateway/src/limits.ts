@@ -18,6 +18,7 @@ export function createLimits() {
       const user = findUser(request.headers.authorization);
       return { user: user?.id, plan: user?.plan };
     },
+    // The names come from the file, so the cast leaves them to be checked at start-up.
     policies: {
       ...policies,
       'login-account': {
