@@ -12,7 +12,10 @@ const QUICK_SYNC = ['--repl-diskless-sync-delay', '0'];
 /** A server with a client of the test's own. */
 export async function startNode(options?: RedisOptions) {
   const server = await startRedis(options);
-  const admin = new Redis(server.url, { protocol: 2, retryStrategy: () => 20 }).on('error', () => undefined);
+  const admin = new Redis(server.url, { protocol: 2, retryStrategy: () => 20, disconnectTimeout: 0 }).on(
+    'error',
+    () => undefined,
+  );
   const stop = () => {
     admin.disconnect();
     return server.stop();
