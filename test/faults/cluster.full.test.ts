@@ -33,7 +33,13 @@ describe.each([
   beforeAll(async () => (cluster = await startCluster(binary)), 600_000);
   afterAll(() => cluster.stop());
 
-  const client = (options?) => keep(new Cluster(cluster.seeds, options));
+  const client = (options?) =>
+    keep(
+      new Cluster(cluster.seeds, {
+        ...options,
+        redisOptions: { disconnectTimeout: 0, ...options?.redisOptions },
+      }),
+    );
   let keysMade = 0;
   function keyOn(shard) {
     const key = `k${++keysMade}`;
