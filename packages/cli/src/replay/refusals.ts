@@ -1,7 +1,7 @@
 import type { Identity } from '@weirgate/core';
 import { nameOf } from './clients';
+import type { LoggedRequest } from './requests';
 import { createTally } from './tally';
-import type { LoggedRequest } from './traffic';
 
 export const MAX_TALLY_ROWS = 20_000;
 const MAX_ROUTES_PER_CLIENT = 12;

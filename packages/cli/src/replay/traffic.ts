@@ -1,27 +1,13 @@
-import type { FieldNames } from '../logs/json-format';
-import { readLogs } from '../logs/read-logs';
-import type { Source } from '../logs/sources';
 import type { Setup } from '../setup';
 import { formatNumber, plural } from '../terminal/text';
-import { type Client, createClients } from './clients';
-import { createTargets, EXEMPT, MALFORMED, NO_PATH, type Target } from './targets';
+import { type LoggedRequest, readRequests, type RequestOptions } from './requests';
+import { EXEMPT, MALFORMED, NO_PATH } from './targets';
+import { isWorthAThread, readRequestsInThread } from './thread/read-in-thread';
 import { createTimeline } from './timeline';
 
-export interface TrafficOptions {
-  readonly sources: Source[];
-  readonly fields: FieldNames;
-  readonly reorderMs: number;
-  readonly mount: string | undefined;
+export interface TrafficOptions extends RequestOptions {
   /** The most rows in each table. */
   readonly top: number;
-  readonly onProgress: (bytes: number, lines: number) => void;
-}
-
-export interface LoggedRequest {
-  readonly timeMs: number;
-  readonly client: Client;
-  readonly target: Target;
-  readonly status: number;
 }
 
 /** Gives `judge` each request that a limiter would have met, in time order. It returns whether it is refused. */
@@ -31,37 +17,26 @@ export async function replayTraffic(
   judge: (request: LoggedRequest) => boolean,
 ) {
   const { clientIpHeader, trustProxy } = setup.config;
-  const clients = createClients(setup, options.fields.forwarded === undefined ? undefined : clientIpHeader);
-  const targets = createTargets(setup, options.mount);
   const timeline = createTimeline();
   const counts = { requests: 0, refused: 0, exempt: 0, malformed: 0 };
   const had = { noPath: 0, noStatus: 0, status429: 0, fractions: false };
 
-  const reading = await readLogs<LoggedRequest>(options.sources, {
-    ...options,
-    prepare(entry) {
-      const client = clients.find(entry);
-      if (typeof client === 'string') return client;
-      return { timeMs: entry.timeMs, client, target: targets.find(entry), status: entry.status };
-    },
-    visit(request) {
-      const { timeMs, client, target, status } = request;
-      let refused = false;
-      if (target === MALFORMED) counts.malformed++;
-      else if (target === EXEMPT || client.listed === 'allow') counts.exempt++;
-      else refused = judge(request);
-      counts.requests++;
-      if (refused) counts.refused++;
-      timeline.count(timeMs, refused);
-      if (target === NO_PATH) had.noPath++;
-      if (status === 0) had.noStatus++;
-      if (status === 429) had.status429++;
-      had.fractions ||= !Number.isInteger(timeMs / 1000);
-    },
+  const read = isWorthAThread(options.sources) ? readRequestsInThread : readRequests;
+  const { reading, seen, unmatched, warnings } = await read(setup.config, options, (request) => {
+    const { timeMs, client, target, status } = request;
+    let refused = false;
+    if (target === MALFORMED) counts.malformed++;
+    else if (target === EXEMPT || client.listed === 'allow') counts.exempt++;
+    else refused = judge(request);
+    counts.requests++;
+    if (refused) counts.refused++;
+    timeline.count(timeMs, refused);
+    if (target === NO_PATH) had.noPath++;
+    if (status === 0) had.noStatus++;
+    if (status === 429) had.status429++;
+    had.fractions ||= !Number.isInteger(timeMs / 1000);
   });
 
-  const { seen } = clients;
-  const unmatched = targets.unmatched();
   const notes = [
     reading.late > 0 &&
       `${plural(reading.late, 'line')} came too late to be put in order, and went uncounted. Raise --reorder.`,
@@ -85,7 +60,7 @@ export async function replayTraffic(
       clientIpHeader !== 'x-forwarded-for' &&
       options.fields.forwarded === undefined &&
       `The server reads ${clientIpHeader}; the replay read X-Forwarded-For. In JSON, name the field with --forwarded-field.`,
-    ...setup.warnings.map((warning) => warning.replaceAll('trustProxy', 'trustProxy or --trust-proxy')),
+    ...warnings.map((warning) => warning.replaceAll('trustProxy', 'trustProxy or --trust-proxy')),
   ].filter((note) => typeof note === 'string');
   return {
     summary: { ...counts, ...reading, ...timeline.summary() },

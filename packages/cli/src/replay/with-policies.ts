@@ -1,10 +1,11 @@
 import type { Decision, LimitResult } from '@weirgate/core';
-import { bindingLimit, type CompiledPolicy, show, suggest } from '@weirgate/core/internal';
+import { type CompiledPolicy, show, suggest } from '@weirgate/core/internal';
 import type { Setup } from '../setup';
 import { formatNumber } from '../terminal/text';
 import { keyOf } from './clients';
 import { type Cause, createRefusals, MAX_TALLY_ROWS } from './refusals';
-import { type LoggedRequest, replayTraffic, type Traffic, type TrafficOptions } from './traffic';
+import type { LoggedRequest } from './requests';
+import { replayTraffic, type Traffic, type TrafficOptions } from './traffic';
 
 export interface PolicyOptions extends TrafficOptions {
   /** Replays these policies instead of the config's lists. */
@@ -18,6 +19,10 @@ const DENIED: Cause = { policy: '(deny list)', reason: 'denied', shadow: false }
 const CLIENT_GONE = 499;
 
 const namesOf = (policies: readonly CompiledPolicy[]) => policies.map(({ name }) => name).join(', ');
+
+/** The limit that a refusal is about: the one with the longest wait. */
+const refusingLimit = ({ limits, retryAfterMs }: Decision) =>
+  limits.find((limit) => !limit.allowed && !limit.shadow && limit.retryAfterMs === retryAfterMs)!;
 
 function chooseStages({ engine, edge, inner }: Setup, { only, plan }: PolicyOptions): CompiledPolicy[][] {
   const chosen = only
@@ -88,6 +93,7 @@ export async function replayWithPolicies(setup: Setup, options: PolicyOptions) {
   const { virtual, costOf } = setup;
   const stages = chooseStages(setup, options);
   const byOutcome = stages.map((stage) => stage.filter(({ count }) => count !== 'all'));
+  const hasShadow = stages.flat().some(({ mode }) => mode === 'shadow');
   const refusals = createRefusals();
   const totals = { denied: 0, wouldRefuse: 0, delayed: 0, longestDelayMs: 0 };
   /** The stages that the current request has passed. */
@@ -132,13 +138,13 @@ export async function replayWithPolicies(setup: Setup, options: PolicyOptions) {
         })),
       );
       overflowed ||= decision.degraded;
-      for (const limit of decision.limits) {
+      for (const limit of hasShadow ? decision.limits : []) {
         if (limit.allowed || !limit.shadow) continue;
         wouldRefuse = true;
         blame(request, limit);
       }
       if (!decision.allowed) {
-        blame(request, decision.limits[bindingLimit(decision.limits)]);
+        blame(request, refusingLimit(decision));
         break;
       }
       passed[stage] = decision;

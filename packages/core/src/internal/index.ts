@@ -21,5 +21,4 @@ export { createLog, type Log } from '../support/log';
 export { MAX_TIMER_MS, unref } from '../support/timers';
 export { engineOf } from '../limiter/limiter';
 export { STANDALONE_SCRIPT } from '../redis/scripts.generated';
-export { bindingLimit } from '../limiter/decision';
 export { checkCost } from '../limiter/decision';
