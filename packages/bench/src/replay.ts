@@ -21,7 +21,8 @@ const CONFIG = {
 };
 
 /** Runs in the timed process, and reports its peak resident memory in kilobytes. */
-const MEMORY_PROBE = `process.on('exit', () => require('node:fs').writeSync(3, String(process.resourceUsage().maxRSS)));`;
+const MEMORY_PROBE = `if (require('node:worker_threads').isMainThread)
+  process.on('exit', () => require('node:fs').writeSync(3, String(process.resourceUsage().maxRSS)));`;
 
 /** One line in ten is from a few scrapers, one from a client never seen again, and one in a hundred is late. */
 function requestAt(index: number) {
