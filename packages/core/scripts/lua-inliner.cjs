@@ -32,7 +32,7 @@ function createInliner() {
   const declarationOf = (node, { checker }) => checker.getSymbolAtLocation(node)?.valueDeclaration;
 
   function singletonOf(node, { checker }) {
-    const type = checker.getTypeAtLocation(node);
+    const type = checker.getApparentType(checker.getTypeAtLocation(node));
     return Object.entries(SINGLETONS).find(([field]) => type.getProperty(field))?.[1];
   }
 

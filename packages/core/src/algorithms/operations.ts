@@ -139,12 +139,12 @@ function adjust(operation: number, step: LoadedStep, nowMs: number): void {
  * `save` takes it back, `answered` or to be loaded again. No two steps may share a state. `epoch` is a positive
  * number that none of these keys has had before.
  */
-export function operateInTurn<Steps>(
+export function operate<Steps, Held extends LoadedStep>(
   operation: number,
   steps: Steps,
   count: number,
-  load: (steps: Steps, index: number) => LoadedStep,
-  save: (step: LoadedStep, answered: boolean) => void,
+  load: (steps: Steps, index: number, operation: number, nowMs: number) => Held,
+  save: (step: Held, answered: boolean, operation: number, nowMs: number) => void,
   nowMs: number,
   epoch: number,
 ): void {
@@ -152,13 +152,13 @@ export function operateInTurn<Steps>(
   let allowed = consuming;
   // The first step's own check, below, is the last word on the whole decision.
   for (let index = 1; index < count && allowed; index++) {
-    const step = load(steps, index);
+    const step = load(steps, index, operation, nowMs);
     check(step, nowMs, false);
     if (step.verdict !== ALLOWED && !step.rule.shadow) allowed = false;
-    save(step, false);
+    save(step, false, operation, nowMs);
   }
   for (let index = 0; index < count; index++) {
-    const step = load(steps, index);
+    const step = load(steps, index, operation, nowMs);
     if (operation > PEEK) adjust(operation, step, nowMs);
     if (operation < RESET) {
       check(step, nowMs, consuming);
@@ -167,17 +167,17 @@ export function operateInTurn<Steps>(
       else if (consuming && !allowed && step.delayMs === 0) step.delayMs = steadyMs(step, nowMs);
       conclude(step, nowMs, consuming && step.cost > 0);
     }
-    save(step, true);
+    save(step, true, operation, nowMs);
   }
 }
 
-function stepAt(steps: readonly LoadedStep[], index: number): LoadedStep {
-  return steps[index];
+function itself(step: LoadedStep): LoadedStep {
+  return step;
 }
 
 function leaveLoaded(): void {}
 
-/** The same, for steps that are all loaded already. */
-export function operate(operation: number, steps: readonly LoadedStep[], nowMs: number, epoch: number): void {
-  operateInTurn(operation, steps, steps.length, stepAt, leaveLoaded, nowMs, epoch);
+/** The same, for one step that is loaded already. */
+export function operateOnLoaded(operation: number, step: LoadedStep, nowMs: number, epoch: number): void {
+  operate(operation, step, 1, itself, leaveLoaded, nowMs, epoch);
 }

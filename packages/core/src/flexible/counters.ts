@@ -2,7 +2,7 @@
 // what was spent before it; the engine's own code then decides, and a refused charge is taken off again.
 import { createHash } from 'node:crypto';
 import { fixedWindow } from '../algorithms/fixed-window';
-import { CONSUME, operate, PEEK, RECHARGE, REFUND, RESET } from '../algorithms/operations';
+import { CONSUME, operateOnLoaded, PEEK, RECHARGE, REFUND, RESET } from '../algorithms/operations';
 import { clientName, emptyState, type Claim } from '../stores/claim';
 
 type Counted = Promise<{ consumedPoints: number }>;
@@ -34,7 +34,7 @@ function counterOf(claim: Claim, atMs: number, nowMs: number) {
 function decide(operation: number, claim: Claim, spent: number, nowMs: number): void {
   claim.state = { ...emptyState(), atMs: nowMs, spent: Math.max(0, spent), epoch: EPOCH };
   claim.penalty = undefined;
-  operate(operation, [claim], nowMs, EPOCH);
+  operateOnLoaded(operation, claim, nowMs, EPOCH);
   // The total may include charges that are about to be taken off, so a refusal is not certain to stand.
   claim.delayMs = 0;
 }

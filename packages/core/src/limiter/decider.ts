@@ -108,13 +108,17 @@ export class Decider implements Ledger {
   ): Decision {
     const decision = new Outcome(claims, this);
     if (operation === PEEK) for (const claim of claims) claim.closed = true;
-    else if (this.events.wanted)
-      this.events.announce(decision, claims, bindingLimit(decision.limits), options?.route);
+    else if (this.events.wanted) this.events.announce(decision, claims, bindingLimit(claims), options?.route);
     return decision;
   }
 
   /** Apart from `decide`, since a closure there would cost every call an allocation, in memory too. */
-  private concludeAfter(pending: Promise<void>, operation: number, claims: readonly Claim[], options?: DecisionOptions) {
+  private concludeAfter(
+    pending: Promise<void>,
+    operation: number,
+    claims: readonly Claim[],
+    options?: DecisionOptions,
+  ) {
     return pending.then(() => this.conclude(operation, claims, options));
   }
 

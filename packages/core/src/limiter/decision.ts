@@ -27,10 +27,14 @@ function reasonOf({ verdict, budget }: Claim): Reason {
   return budget.quota ? 'quota' : 'rate';
 }
 
+const remainingOf = (claim: Claim) =>
+  claim.budget.unlimited && claim.verdict === ALLOWED ? Infinity : claim.remaining;
+const retryAfterMsOf = (claim: Claim) => (claim.verdict === TOO_COSTLY ? Infinity : claim.retryAfterMs);
+const resetMsOf = (claim: Claim) => (claim.budget.unlimited ? claim.retryAfterMs : claim.resetMs);
+
 function resultOf(claim: Claim): LimitResult {
-  const { budget, rule, remaining } = claim;
+  const { budget, rule } = claim;
   const allowed = claim.verdict === ALLOWED;
-  const boundless = budget.unlimited;
   return {
     policy: budget.policy.name,
     plan: budget.plan,
@@ -39,40 +43,36 @@ function resultOf(claim: Claim): LimitResult {
     cost: claim.askedCost,
     allowed,
     reason: allowed ? undefined : reasonOf(claim),
-    limit: boundless ? Infinity : rule.limit,
+    limit: budget.unlimited ? Infinity : rule.limit,
     windowMs: budget.windowMs,
-    capacity: boundless ? Infinity : rule.capacity,
-    remaining: boundless && allowed ? Infinity : remaining,
-    retryAfterMs: claim.verdict === TOO_COSTLY ? Infinity : claim.retryAfterMs,
-    resetMs: boundless ? claim.retryAfterMs : claim.resetMs,
+    capacity: budget.unlimited ? Infinity : rule.capacity,
+    remaining: remainingOf(claim),
+    retryAfterMs: retryAfterMsOf(claim),
+    resetMs: resetMsOf(claim),
     shadow: rule.shadow,
-    nearLimit: !boundless && remaining * claim.weight <= budget.warnAtRemaining,
+    nearLimit: !budget.unlimited && claim.remaining * claim.weight <= budget.warnAtRemaining,
   };
 }
 
 /** A policy that fails closed outranks every other refusal; then the longest wait does. */
-const urgency = (limit: LimitResult) =>
-  limit.reason === 'store-unavailable' ? Infinity : limit.retryAfterMs;
+const urgency = (claim: Claim) => (claim.verdict === UNAVAILABLE ? Infinity : retryAfterMsOf(claim));
 
-/** The index of the limit that a decision is about: the most urgent refusal, else the tightest enforced limit. */
-export function bindingLimit(limits: readonly LimitResult[]): number {
-  let binding = 0;
-  for (let index = 1; index < limits.length; index++) {
-    const limit = limits[index];
-    const best = limits[binding];
-    if (limit.shadow) continue;
-    if (
-      best.shadow ||
-      (limit.allowed ? best.allowed && tighter(limit, best) : best.allowed || urgency(limit) > urgency(best))
-    ) {
-      binding = index;
-    }
-  }
-  return binding;
+const tighter = (a: Claim, b: Claim) =>
+  remainingOf(a) < remainingOf(b) || (remainingOf(a) === remainingOf(b) && resetMsOf(a) > resetMsOf(b));
+
+function outranks(a: Claim, b: Claim): boolean {
+  if (a.rule.shadow || b.rule.shadow) return !a.rule.shadow;
+  if (refuses(a) !== refuses(b)) return refuses(a);
+  return refuses(a) ? urgency(a) > urgency(b) : tighter(a, b);
 }
 
-const tighter = (a: LimitResult, b: LimitResult) =>
-  a.remaining < b.remaining || (a.remaining === b.remaining && a.resetMs > b.resetMs);
+/** The index of the limit that a decision is about: the most urgent refusal, else the tightest enforced limit. */
+export function bindingLimit(claims: readonly Claim[]): number {
+  let binding = 0;
+  for (let index = 1; index < claims.length; index++)
+    if (outranks(claims[index], claims[binding])) binding = index;
+  return binding;
+}
 
 export class Outcome implements Decision {
   readonly allowed: boolean;
@@ -82,37 +82,51 @@ export class Outcome implements Decision {
   readonly resetMs: number;
   readonly delayMs: number;
   readonly degraded: boolean;
-  readonly limits: readonly LimitResult[];
   readonly #claims: readonly Claim[];
   readonly #ledger: Ledger;
+  #limits: readonly LimitResult[] | undefined;
 
+  /** The claims' answers do not change from here on. */
   constructor(claims: readonly Claim[], ledger: Ledger) {
-    const limits = claims.length === 1 ? [resultOf(claims[0])] : claims.map(resultOf);
     let allowed = true;
     let degraded = false;
     let retryAfterMs = 0;
     let delayMs = 0;
-    let tightest: LimitResult | undefined;
+    let tightest: Claim | undefined;
     for (let index = 0; index < claims.length; index++) {
       const claim = claims[index];
-      const limit = limits[index];
-      degraded ||= claim.degraded;
-      if (limit.shadow) continue;
-      if (refuses(claim)) allowed = false;
-      if (limit.retryAfterMs > retryAfterMs) retryAfterMs = limit.retryAfterMs;
+      if (claim.degraded) degraded = true;
+      if (claim.rule.shadow) continue;
+      if (claim.verdict !== ALLOWED) {
+        allowed = false;
+        retryAfterMs = Math.max(retryAfterMs, retryAfterMsOf(claim));
+      }
       if (claim.delayMs > delayMs) delayMs = claim.delayMs;
-      if (tightest === undefined || tighter(limit, tightest)) tightest = limit;
+      if (tightest === undefined || tighter(claim, tightest)) tightest = claim;
     }
     this.allowed = allowed;
-    this.reason = allowed ? undefined : limits[bindingLimit(limits)].reason;
-    this.remaining = tightest === undefined ? Infinity : tightest.remaining;
+    this.reason = allowed ? undefined : reasonOf(claims[bindingLimit(claims)]);
+    this.remaining = tightest === undefined ? Infinity : remainingOf(tightest);
     this.retryAfterMs = retryAfterMs;
-    this.resetMs = tightest === undefined ? 0 : tightest.resetMs;
+    this.resetMs = tightest === undefined ? 0 : resetMsOf(tightest);
     this.delayMs = allowed ? delayMs : 0;
     this.degraded = degraded;
-    this.limits = limits;
     this.#claims = claims;
     this.#ledger = ledger;
+  }
+
+  /** Made when first read, since most callers only ask whether they may go on. */
+  get limits(): readonly LimitResult[] {
+    const claims = this.#claims;
+    return (this.#limits ??= claims.length === 1 ? [resultOf(claims[0])] : claims.map(resultOf));
+  }
+
+  toJSON(): object {
+    return { ...this, limits: this.limits };
+  }
+
+  [Symbol.for('nodejs.util.inspect.custom')](): object {
+    return this.toJSON();
   }
 
   async refund(policy?: string): Promise<void> {

@@ -225,7 +225,7 @@ test('memory and Redis give the same answers to the same trace', () =>
           answers.push(...(await Promise.all([all(), limiter.peek('a', key), limiter.consume('a', key)])));
           answers.push(await all());
         }
-        return answers.map((decision) => ({ ...decision }));
+        return answers.map((decision) => ({ ...decision, limits: decision.limits }));
       };
       expect(await run('redis')).toEqual(await run('memory'));
     }),

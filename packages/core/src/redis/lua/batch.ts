@@ -1,6 +1,6 @@
 // The script behind `redisStore`: one TIME, one MGET, and one write for each key that changed. See `../protocol.ts`.
 import { SLIDING_LOG, type LoadedStep } from '../../algorithms/model';
-import { BLOCK, operateInTurn, RECHARGE, REFUND } from '../../algorithms/operations';
+import { BLOCK, operate, RECHARGE, REFUND } from '../../algorithms/operations';
 import {
   ANSWER_LAYOUT,
   APPLIED,
@@ -48,7 +48,6 @@ const rules = new LuaTable<number, number[] | undefined>();
 const answers: string[] = [];
 let answerCount = 0;
 
-let callOperation = 0;
 let rulePlace = 0;
 let ruleVariant = 0;
 let keyPlace = 0;
@@ -81,7 +80,7 @@ function loadRule(place: number): void {
     fields[7] > 0 ? { baseMs: fields[7], maxMs: fields[8], forgiveAfterMs: fields[9] } : undefined;
 }
 
-function loadClaim(callAt: number, index: number): LoadedStep {
+function loadClaim(callAt: number, index: number, operation: number): LoadedStep {
   const claimAt = callAt + index * CLAIM_BYTES;
   const [ownKey, ownLog, ownRule, last, cost] = unpackAt(CLAIM_LAYOUT, request, claimAt + CLAIM_OFFSET);
   if (ownRule !== rulePlace) loadRule(ownRule);
@@ -89,7 +88,7 @@ function loadClaim(callAt: number, index: number): LoadedStep {
   lastOnKey = last;
   step.cost = cost;
   step.epoch = 0;
-  if (callOperation === REFUND || callOperation === RECHARGE) {
+  if (operation === REFUND || operation === RECHARGE) {
     const [receiptEpoch, chargedAtMs, chargedThrough] = unpackAt(
       RECEIPT_LAYOUT,
       request,
@@ -99,7 +98,7 @@ function loadClaim(callAt: number, index: number): LoadedStep {
     step.chargedAtMs = chargedAtMs;
     step.chargedThrough = chargedThrough;
   }
-  readRecords(values[keyPlace], ruleVariant, callOperation === BLOCK || rule.lockout !== undefined, batchMs);
+  readRecords(values[keyPlace], ruleVariant, operation === BLOCK || rule.lockout !== undefined, batchMs);
   if (rule.algorithm >= SLIDING_LOG) openLog(keys[ownLog]);
   else state.entries = undefined;
   return step;
@@ -136,9 +135,8 @@ function runCalls(): void {
   let at = HEADER_BYTES + 1;
   while (at < request.length) {
     const [operation, count] = byte(request, at, at + 1);
-    callOperation = operation;
     // A claim takes more than a microsecond, so no later batch repeats this epoch.
-    operateInTurn(operation, at, count, loadClaim, saveClaim, batchMs, micros + answerCount);
+    operate(operation, at, count, loadClaim, saveClaim, batchMs, micros + answerCount);
     at += count * CLAIM_BYTES;
   }
 }

@@ -4,7 +4,7 @@
 // ARGV: a `Rule` as JSON, and the cost, a whole number (default 1).
 // Reply: allowed (1 or 0), remaining, retryAfterMs (-1 if the cost can never fit), resetMs, delayMs.
 import { ALLOWED, SLIDING_LOG, TOO_COSTLY, type Rule } from '../../algorithms/model';
-import { CONSUME, operate } from '../../algorithms/operations';
+import { CONSUME, operateOnLoaded } from '../../algorithms/operations';
 import { readMicros } from './clock';
 import { packRecords, readRecords, recordsChanged, valueExpiresAtMs, writeValue } from './records';
 import { closeLog, openLog } from './sorted-set-entries';
@@ -26,7 +26,7 @@ function decide(): number[] | { err: string } {
     nowMs,
   );
   if (logged) openLog(KEYS[1]);
-  operate(CONSUME, [step], nowMs, micros);
+  operateOnLoaded(CONSUME, step, nowMs, micros);
   if (logged) closeLog(0);
   if (recordsChanged()) {
     const value = packRecords(step.rule.algorithm, nowMs);

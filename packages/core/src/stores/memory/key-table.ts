@@ -46,8 +46,6 @@ export function hashOf(tag: number, id: string): number {
 /** Rows are keyed by a numeric tag and an id, and numbered from 0 to `size - 1`. Removing one renumbers the last. */
 export class KeyTable {
   size = 0;
-  /** Counts removals, so that a holder of a row number can tell when to look it up again. */
-  removals = 0;
   private readonly pages: Page[] = [];
   /** Linear probing; a slot holds a row number plus one. At most half are taken. */
   private slots = new Int32Array(MIN_SLOTS);
@@ -98,7 +96,6 @@ export class KeyTable {
     }
     from.ids[placeOf(last)] = '';
     if (from.entries) from.entries[placeOf(last)] = undefined;
-    this.removals++;
     // One spare page, so that a size that hovers at a boundary does not allocate each time.
     if (this.pages.length > (last >> PAGE_BITS) + 2) this.pages.pop();
     if (this.slots.length > MIN_SLOTS && this.size * 16 < this.slots.length)

@@ -1,0 +1,105 @@
+// Loads one budget's claims from a policy's tables and saves them again, one claim at a time.
+import { SLIDING_LOG } from '../../algorithms/model';
+import { BLOCK, CONSUME } from '../../algorithms/operations';
+import type { IdentityKind } from '../../identity/types';
+import { WeirgateError } from '../../support/errors';
+import { emptyState, type Claim } from '../claim';
+import { MemoryEntries } from './entries';
+import { notePressure } from './eviction';
+import { hashOf, type KeyTable } from './key-table';
+import { readPenalty, readState, writePenalty, writeState } from './rows';
+
+/** More than one, so that expiry keeps up with any flood even while no timer can fire. */
+const ROWS_SWEPT_PER_NEW_KEY = 2;
+
+/** A row's tag is its variant's number times this, plus the kind of identity. */
+const KINDS = 8;
+const OVERFLOW_KIND = 7;
+
+function kindTag(kind: IdentityKind): number {
+  if (kind === 'key') return 0;
+  if (kind === 'ip') return 1;
+  if (kind === 'user') return 2;
+  if (kind === 'apiKey') return 3;
+  if (kind === 'hashed') return 4;
+  return kind === 'tenant' ? 5 : 6;
+}
+
+const find = (table: KeyTable, tag: number, id: string): number => table.find(hashOf(tag, id), tag, id);
+
+function insert(table: KeyTable, tag: number, id: string, nowMs: number): number {
+  table.sweep(nowMs, ROWS_SWEPT_PER_NEW_KEY);
+  return table.insert(hashOf(tag, id), tag, id);
+}
+
+export class Shelf {
+  private readonly state = emptyState();
+  /** The row of the claim that is loaded, or -1. */
+  private row = -1;
+
+  constructor(
+    readonly states: KeyTable,
+    private readonly penalties: KeyTable,
+    private readonly variantNumber: number,
+    private readonly maxKeys: number,
+  ) {}
+
+  holds(claim: Claim): boolean {
+    return find(this.states, this.tagOf(claim), claim.key.id) >= 0;
+  }
+
+  load(claim: Claim, operation: number, nowMs: number): Claim {
+    const { state, states } = this;
+    this.row = find(states, this.tagOf(claim), claim.overflowed ? '' : claim.key.id);
+    readState(states, this.row, nowMs, state);
+    claim.state = state;
+    if (claim.rule.algorithm >= SLIDING_LOG) state.entries ??= new MemoryEntries();
+    if (this.penalties.size > 0 || claim.rule.lockout !== undefined || operation === BLOCK)
+      this.loadPenalty(claim, operation, nowMs);
+    return claim;
+  }
+
+  save(claim: Claim, answered: boolean, operation: number, nowMs: number): void {
+    const { state, states } = this;
+    let { row } = this;
+    if (state.epoch !== 0) {
+      if (row < 0) row = insert(states, this.tagOf(claim), claim.overflowed ? '' : claim.key.id, nowMs);
+      if (state.changed) writeState(states, row, state);
+      if (answered && (state.changed || operation === CONSUME)) notePressure(states, row, claim);
+    } else if (state.changed && row >= 0) {
+      states.remove(row);
+    }
+    if (claim.penalty !== undefined) this.savePenalty(claim, operation, nowMs);
+  }
+
+  private tagOf(claim: Claim): number {
+    return this.variantNumber * KINDS + (claim.overflowed ? OVERFLOW_KIND : kindTag(claim.key.kind));
+  }
+
+  private loadPenalty(claim: Claim, operation: number, nowMs: number): void {
+    const row = this.penalties.size > 0 ? find(this.penalties, kindTag(claim.key.kind), claim.key.id) : -1;
+    // Strangers drain the overflow bucket, so being refused there is no offence.
+    const mayMakeOne = operation === BLOCK || (claim.rule.lockout !== undefined && !claim.overflowed);
+    if (row >= 0 || mayMakeOne) claim.penalty = readPenalty(this.penalties, row, nowMs);
+  }
+
+  /** Penalties are never evicted. With no room, a lockout is dropped, and the limit itself still refuses. */
+  private savePenalty(claim: Claim, operation: number, nowMs: number): void {
+    const { penalties, maxKeys } = this;
+    const penalty = claim.penalty!;
+    claim.penalty = undefined;
+    if (!penalty.changed) return;
+    const tag = kindTag(claim.key.kind);
+    penalties.sweep(nowMs, ROWS_SWEPT_PER_NEW_KEY);
+    const row = find(penalties, tag, claim.key.id);
+    if (row >= 0 || penalties.size < maxKeys) {
+      writePenalty(penalties, row < 0 ? insert(penalties, tag, claim.key.id, nowMs) : row, penalty);
+    } else if (operation === BLOCK) {
+      const { name } = claim.budget.policy;
+      throw new WeirgateError(
+        'WEIRGATE_STORE_FULL',
+        `Policy "${name}" already holds ${maxKeys} blocks and lockouts. Raise maxKeys.`,
+      );
+    }
+  }
+}
