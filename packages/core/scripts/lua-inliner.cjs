@@ -48,17 +48,21 @@ function createInliner() {
 
   /** The statements of a call. `onReturn` gives those that take the returned expression. */
   function expand(callee, args, context, onReturn) {
-    const passed = new Map();
+    const [passed, fixed] = [new Map(), new Map()];
     const [names, values] = [[], []];
     callee.parameters.forEach((parameter, index) => {
       const [name, argument] = [parameter.name.text, args[index]];
       const known = functionOf(argument, context);
       if (known) return void passed.set(parameter, known);
       if (name.startsWith('_') || singletonOf(parameter, context) || argument.getText() === name) return;
+      const value = context.transformExpression(argument);
+      // Nothing that takes a rule's field as an argument changes the rule.
+      if (lua.isNumericLiteral(value) || value.text?.startsWith('rule_'))
+        return void fixed.set(parameter, value);
       names.push(id(name));
-      values.push(context.transformExpression(argument));
+      values.push(value);
     });
-    const frame = { callee, passed, onReturn, leavesEarly: false };
+    const frame = { callee, passed, fixed, onReturn, leavesEarly: false };
     frames.push(frame);
     const body = ts.isBlock(callee.body)
       ? context.transformStatements(callee.body)
@@ -201,6 +205,8 @@ function createInliner() {
     },
     [Kind.Identifier](node, context) {
       const declaration = declarationOf(node, context);
+      const value = frames.findLast(({ callee }) => callee === declaration?.parent)?.fixed.get(declaration);
+      if (value) return lua.cloneNode(value);
       return declaration && isConstant(declaration)
         ? context.transformExpression(declaration.initializer)
         : context.superTransformExpression(node);

@@ -30,6 +30,10 @@ export const RESET = 5;
 export const BLOCK = 6;
 export const UNBLOCK = 7;
 
+export function takesReceipt(operation: number): boolean {
+  return operation === REFUND || operation === RECHARGE;
+}
+
 function algorithmOf(rule: Rule): Algorithm {
   if (rule.algorithm <= LEAKY_BUCKET) return bucket;
   if (rule.algorithm === SLIDING_WINDOW) return slidingWindow;

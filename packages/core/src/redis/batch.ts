@@ -2,7 +2,7 @@
 import type { Claim } from '../stores/claim';
 import type { Done } from '../stores/types';
 import { decodeAnswer, encodeBatch, type Call } from './codec';
-import { ANSWER_BYTES, APPLIED, HEAD_BYTES, LATE, MARKER_GRACE_MS } from './protocol';
+import { APPLIED, HEAD_NUMBERS, LATE, MARKER_GRACE_MS } from './protocol';
 import { defineScript, type Request, type RoundTrip, type Sending } from './script';
 import { BATCH_SCRIPT } from './scripts.generated';
 
@@ -49,24 +49,21 @@ export class Batch implements Request {
   }
 
   accept(reply: unknown, round: RoundTrip): boolean {
-    if (!Buffer.isBuffer(reply) || reply.length < HEAD_BYTES || reply.readDoubleLE(1) !== this.id) {
+    if (!Array.isArray(reply) || reply[1] !== this.id)
       throw new Error('a reply did not belong to its request');
-    }
-    const bytes = new DataView(reply.buffer, reply.byteOffset, reply.length);
-    round.noteServerTime(bytes.getFloat64(9, true));
-    const status = bytes.getUint8(0);
+    const numbers = reply as number[];
+    const [status, , serverMicros] = numbers;
+    round.noteServerTime(serverMicros / 1000);
     // Late means not applied, as long as the marker of any earlier copy would still have been there.
     if (status === LATE && round.elapsedMs < MARKER_GRACE_MS && ++this.sendings < MAX_SENDINGS) return false;
     if (status !== APPLIED) {
       this.fail(new Error(status === LATE ? 'the call reached Redis too late' : 'the reply was lost'));
       return true;
     }
-    let at = HEAD_BYTES;
+    const batchMs = Math.floor(this.context.testClock ? this.sentAtMs : serverMicros / 1000);
+    let at = HEAD_NUMBERS;
     for (const { claims, done } of this.calls) {
-      for (const claim of claims) {
-        decodeAnswer(bytes, at, claim);
-        at += ANSWER_BYTES;
-      }
+      for (const claim of claims) at = decodeAnswer(numbers, at, batchMs, claim);
       done(undefined, this.sentAtMs);
     }
     return true;

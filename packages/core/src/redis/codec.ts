@@ -1,10 +1,19 @@
 // Node's side of `protocol.ts`, and the names of the keys.
 import { createHash } from 'node:crypto';
-import { SLIDING_LOG } from '../algorithms/model';
+import { ALLOWED, SLIDING_LOG } from '../algorithms/model';
+import { takesReceipt } from '../algorithms/operations';
 import type { Budget } from '../policy/compiled';
 import type { Claim } from '../stores/claim';
 import { escapeName } from '../stores/names';
-import { CLAIM_BYTES, CLAIM_OFFSET, HEADER_BYTES, RECEIPT_OFFSET } from './protocol';
+import {
+  CHARGED_AT,
+  CHARGED_NOW,
+  CLAIM_BYTES,
+  CLAIM_OFFSET,
+  CODES,
+  HEADER_BYTES,
+  RECEIPT_BYTES,
+} from './protocol';
 
 export interface Call {
   readonly operation: number;
@@ -60,7 +69,7 @@ export function encodeBatch(
   calls: readonly Call[],
   claimCount: number,
 ): (string | number | Buffer)[] {
-  const request = Buffer.allocUnsafe(HEADER_BYTES + claimCount * CLAIM_BYTES);
+  const request = Buffer.allocUnsafe(HEADER_BYTES + claimCount * (CLAIM_BYTES + RECEIPT_BYTES));
   const bytes = new DataView(request.buffer, request.byteOffset, request.length);
   bytes.setFloat64(0, header.id, true);
   bytes.setFloat64(8, Math.floor(header.deadlineMs), true);
@@ -94,28 +103,34 @@ export function encodeBatch(
       bytes.setUint16(at + CLAIM_OFFSET + 4, rules.indexOf(rule) + 1 || rules.push(rule), true);
       bytes.setUint8(at + LAST_CLAIM_OFFSET, 1);
       bytes.setFloat64(at + CLAIM_OFFSET + 7, claim.cost, true);
-      bytes.setFloat64(at + RECEIPT_OFFSET, claim.epoch, true);
-      bytes.setFloat64(at + RECEIPT_OFFSET + 8, claim.chargedAtMs, true);
-      bytes.setFloat64(at + RECEIPT_OFFSET + 16, claim.chargedThrough, true);
       at += CLAIM_BYTES;
+      if (!takesReceipt(operation)) continue;
+      bytes.setFloat64(at, claim.epoch, true);
+      bytes.setFloat64(at + 8, claim.chargedAtMs, true);
+      bytes.setFloat64(at + 16, claim.chargedThrough, true);
+      at += RECEIPT_BYTES;
     }
   }
-  return ['', keys.length, ...keys, request, ...rules];
+  return ['', keys.length, ...keys, request.subarray(0, at), ...rules];
 }
 
-/** Small whole numbers stay unboxed, and lose the negative zero that Lua can produce. */
-function wholeAt(bytes: DataView, at: number): number {
-  const number = bytes.getFloat64(at, true);
-  return number === (number | 0) ? number | 0 : number;
-}
-
-export function decodeAnswer(bytes: DataView, at: number, claim: Claim): void {
-  claim.verdict = bytes.getUint8(at);
-  claim.remaining = wholeAt(bytes, at + 1);
-  claim.retryAfterMs = wholeAt(bytes, at + 9);
-  claim.resetMs = wholeAt(bytes, at + 17);
-  claim.delayMs = wholeAt(bytes, at + 25);
-  claim.epoch = wholeAt(bytes, at + 33);
-  claim.chargedAtMs = wholeAt(bytes, at + 41);
-  claim.chargedThrough = wholeAt(bytes, at + 49);
+/** Reads the answer at `at` into the claim, and returns where the next one starts. */
+export function decodeAnswer(reply: readonly number[], at: number, batchMs: number, claim: Claim): number {
+  const code = reply[at] % CODES;
+  claim.remaining = (reply[at] - code) / CODES;
+  claim.resetMs = reply[at + 1];
+  if (code < CHARGED_NOW) {
+    claim.verdict = code;
+    claim.retryAfterMs = reply[at + 2];
+    claim.delayMs = reply[at + 3];
+    claim.epoch = 0;
+    return at + 4;
+  }
+  claim.verdict = ALLOWED;
+  claim.retryAfterMs = 0;
+  claim.epoch = reply[at + 2];
+  claim.chargedThrough = reply[at + 3];
+  claim.chargedAtMs = code === CHARGED_AT ? reply[at + 4] : batchMs;
+  claim.delayMs = code === CHARGED_AT ? reply[at + 5] : 0;
+  return at + (code === CHARGED_AT ? 6 : 4);
 }

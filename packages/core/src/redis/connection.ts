@@ -19,6 +19,7 @@ export const OWN_CONNECTION_OPTIONS = {
   readOnly: false,
   monitor: false,
   protocol: 2,
+  stringNumbers: false,
   replyMapping: 'legacy',
   maintNotifications: 'disabled',
 } as const;

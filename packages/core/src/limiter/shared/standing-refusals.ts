@@ -1,6 +1,6 @@
 // The blocks, lockouts and spent quotas that this instance has seen, kept for when the store is down.
 import { ALLOWED, BLOCKED, LOCKED_OUT, NO_ROOM, OFFENCE, TOO_COSTLY } from '../../algorithms/model';
-import { BLOCK, RESET, UNBLOCK } from '../../algorithms/operations';
+import { BLOCK, RECHARGE, RESET, UNBLOCK } from '../../algorithms/operations';
 import type { Budget } from '../../policy/compiled';
 import { answer, clientName, type Claim } from '../../stores/claim';
 
@@ -39,6 +39,8 @@ export class StandingRefusals {
     const { name } = claim.budget.policy;
     const clients = this.byPolicy.get(name);
     const known = clients?.get(clientName(claim));
+    // A forced charge passes whatever stands.
+    if (known && operation === RECHARGE) return;
     if (known && operation === RESET && known.verdict === BLOCKED) return;
     if (known && operation === UNBLOCK && known.verdict === NO_ROOM) return;
     let next = operation < RESET ? standingOf(claim) : undefined;

@@ -1,32 +1,26 @@
 // The script behind `redisStore`: one TIME, one MGET, and one write for each key that changed. See `../protocol.ts`.
 import { SLIDING_LOG, type LoadedStep } from '../../algorithms/model';
-import { BLOCK, operate, RECHARGE, REFUND } from '../../algorithms/operations';
+import { BLOCK, operate, takesReceipt } from '../../algorithms/operations';
 import {
-  ANSWER_LAYOUT,
   APPLIED,
+  CHARGED_AT,
+  CHARGED_NOW,
   CLAIM_BYTES,
   CLAIM_LAYOUT,
   CLAIM_OFFSET,
-  HEAD_LAYOUT,
+  CODES,
+  HEAD_NUMBERS,
   HEADER_BYTES,
   HEADER_LAYOUT,
   LATE,
   MARKER_GRACE_MS,
+  RECEIPT_BYTES,
   RECEIPT_LAYOUT,
-  RECEIPT_OFFSET,
   REPEATED,
   RULE_LAYOUT,
 } from '../protocol';
 import { readMicros } from './clock';
-import {
-  pack,
-  packRecords,
-  readRecords,
-  recordsChanged,
-  unpackAt,
-  valueExpiresAtMs,
-  writeValue,
-} from './records';
+import { packRecords, readRecords, recordsChanged, unpackAt, valueExpiresAtMs, writeValue } from './records';
 import { closeLog, openLog } from './sorted-set-entries';
 import { rule, state, step } from './step';
 
@@ -45,9 +39,11 @@ let values: (string | false)[];
 /** The expiry of each value that has changed and is not written yet, by its place. */
 const unwritten = new LuaTable<number, number | undefined>();
 const rules = new LuaTable<number, number[] | undefined>();
-const answers: string[] = [];
-let answerCount = 0;
+/** With room for one answer, so that a batch of one never grows it. */
+export const reply = [0, batchId, micros, 0, 0, 0, 0];
+let replyLength = HEAD_NUMBERS;
 
+let claimBytes = 0;
 let rulePlace = 0;
 let ruleVariant = 0;
 let keyPlace = 0;
@@ -81,18 +77,18 @@ function loadRule(place: number): void {
 }
 
 function loadClaim(callAt: number, index: number, operation: number): LoadedStep {
-  const claimAt = callAt + index * CLAIM_BYTES;
+  const claimAt = callAt + index * claimBytes;
   const [ownKey, ownLog, ownRule, last, cost] = unpackAt(CLAIM_LAYOUT, request, claimAt + CLAIM_OFFSET);
   if (ownRule !== rulePlace) loadRule(ownRule);
   keyPlace = ownKey;
   lastOnKey = last;
   step.cost = cost;
   step.epoch = 0;
-  if (operation === REFUND || operation === RECHARGE) {
+  if (claimBytes > CLAIM_BYTES) {
     const [receiptEpoch, chargedAtMs, chargedThrough] = unpackAt(
       RECEIPT_LAYOUT,
       request,
-      claimAt + RECEIPT_OFFSET,
+      claimAt + CLAIM_BYTES,
     );
     step.epoch = receiptEpoch;
     step.chargedAtMs = chargedAtMs;
@@ -102,6 +98,25 @@ function loadClaim(callAt: number, index: number, operation: number): LoadedStep
   if (rule.algorithm >= SLIDING_LOG) openLog(keys[ownLog]);
   else state.entries = undefined;
   return step;
+}
+
+function writeAnswer(): void {
+  const next = replyLength;
+  replyLength += 4;
+  const usual = step.chargedAtMs === batchMs && step.delayMs === 0;
+  reply[next] = step.remaining * CODES + (step.epoch === 0 ? step.verdict : usual ? CHARGED_NOW : CHARGED_AT);
+  reply[next + 1] = step.resetMs;
+  if (step.epoch === 0) {
+    reply[next + 2] = step.retryAfterMs;
+    reply[next + 3] = step.delayMs;
+    return;
+  }
+  reply[next + 2] = step.epoch;
+  reply[next + 3] = step.chargedThrough;
+  if (usual) return;
+  reply[next + 4] = step.chargedAtMs;
+  reply[next + 5] = step.delayMs;
+  replyLength += 2;
 }
 
 function saveClaim(_step: LoadedStep, answered: boolean): void {
@@ -115,33 +130,23 @@ function saveClaim(_step: LoadedStep, answered: boolean): void {
   if (!answered) return;
   if (lastOnKey === 1 && expiresAtMs !== undefined)
     writeValue(keys[keyPlace], values[keyPlace] as string, expiresAtMs);
-  answerCount += 1;
-  answers[answerCount] = pack(
-    ANSWER_LAYOUT,
-    step.verdict,
-    step.remaining,
-    step.retryAfterMs,
-    step.resetMs,
-    step.delayMs,
-    step.epoch,
-    step.chargedAtMs,
-    step.chargedThrough,
-  );
+  writeAnswer();
 }
 
 function runCalls(): void {
   const byte = string.byte;
   values = redis.call<(string | false)[]>('MGET', ...keys);
   let at = HEADER_BYTES + 1;
+  let claimsDone = 0;
   while (at < request.length) {
     const [operation, count] = byte(request, at, at + 1);
+    claimBytes = takesReceipt(operation) ? CLAIM_BYTES + RECEIPT_BYTES : CLAIM_BYTES;
     // A claim takes more than a microsecond, so no later batch repeats this epoch.
-    operate(operation, at, count, loadClaim, saveClaim, batchMs, micros + answerCount);
-    at += count * CLAIM_BYTES;
+    operate(operation, at, count, loadClaim, saveClaim, batchMs, micros + claimsDone);
+    at += count * claimBytes;
+    claimsDone += count;
   }
 }
 
-const status = admitBatch();
-answers[0] = pack(HEAD_LAYOUT, status, batchId, micros / 1000);
-if (status === APPLIED && request.length > HEADER_BYTES) runCalls();
-export const reply = table.concat(answers);
+reply[0] = admitBatch();
+if (reply[0] === APPLIED && request.length > HEADER_BYTES) runCalls();

@@ -22,6 +22,5 @@ declare const string: {
   format: (this: void, format: string, ...values: number[]) => string;
   match: (this: void, text: string, pattern: string) => string | undefined;
 };
-declare const table: { concat: (this: void, parts: string[]) => string };
 declare function tonumber(text: string | undefined): number | undefined;
 declare function type(value: unknown): string;

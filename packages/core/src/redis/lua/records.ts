@@ -1,7 +1,6 @@
 // Stored format 1. One string holds all that a policy knows of one client: a record for each plan in use, and one
 // for a penalty. A record is a version byte and seven little-endian doubles: its variant (0 for the penalty), its
 // expiry, and the fields of a `State` or a `Penalty`.
-import type { Penalty } from '../../algorithms/model';
 import { state, step } from './step';
 
 const FORMAT_VERSION = 1;
@@ -10,7 +9,7 @@ const RECORD_LAYOUT = '<Bddddddd';
 const PENALTY_VARIANT = 0;
 const SANE_BELOW = 2 ** 55;
 
-export const pack = struct.pack;
+const pack = struct.pack;
 export const unpackAt = struct.unpack;
 const format = string.format;
 const call = redis.call;
@@ -20,16 +19,6 @@ let otherRecords = '';
 let othersExpireAtMs = 0;
 /** When the value that was packed last should expire. */
 export let valueExpiresAtMs = 0;
-
-function penaltyOf(
-  expiresAtMs: number,
-  blockedUntilMs: number,
-  lockedUntilMs: number,
-  offences: number,
-  inShadow: number,
-): Penalty {
-  return { expiresAtMs, blockedUntilMs, lockedUntilMs, offences, inShadow, changed: false };
-}
 
 /** Loads the step's state and penalty from a key's value. Whatever is not in this format counts as nothing. */
 export function readRecords(
@@ -53,7 +42,7 @@ export function readRecords(
         b >= 0 &&
         c >= 0 &&
         expiresAtMs + a + b + c < SANE_BELOW &&
-        (expiresAtMs % 1) + (a % 1) + (b % 1) + (c % 1) === 0
+        (expiresAtMs + a + b + c) % 1 === 0
       ) {
         if (variant === ownVariant) {
           state.expiresAtMs = expiresAtMs;
@@ -63,7 +52,14 @@ export function readRecords(
           state.charged = d;
           state.epoch = e;
         } else if (variant === PENALTY_VARIANT) {
-          step.penalty = penaltyOf(expiresAtMs, a, b, c, d);
+          step.penalty = {
+            expiresAtMs,
+            blockedUntilMs: a,
+            lockedUntilMs: b,
+            offences: c,
+            inShadow: d,
+            changed: false,
+          };
         } else {
           otherRecords += string.sub(value, position, position + RECORD_BYTES - 1);
           othersExpireAtMs = Math.max(othersExpireAtMs, expiresAtMs);
@@ -71,7 +67,16 @@ export function readRecords(
       }
     }
   }
-  if (needsPenalty && step.penalty === undefined) step.penalty = penaltyOf(0, 0, 0, 0, 0);
+  if (needsPenalty && step.penalty === undefined) {
+    step.penalty = {
+      expiresAtMs: 0,
+      blockedUntilMs: 0,
+      lockedUntilMs: 0,
+      offences: 0,
+      inShadow: 0,
+      changed: false,
+    };
+  }
 }
 
 export function recordsChanged(): boolean {
