@@ -42,7 +42,7 @@ export function readRecords(
         b >= 0 &&
         c >= 0 &&
         expiresAtMs + a + b + c < SANE_BELOW &&
-        (expiresAtMs + a + b + c) % 1 === 0
+        (expiresAtMs % 1) + (a % 1) + (b % 1) + (c % 1) === 0
       ) {
         if (variant === ownVariant) {
           state.expiresAtMs = expiresAtMs;
