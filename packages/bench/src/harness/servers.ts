@@ -21,6 +21,9 @@ const support = (name: string): unknown => createRequire(__filename)(`../../../.
 export const { startRedis } = support('redis') as {
   startRedis: (options?: { args?: string[] }) => Promise<Server>;
 };
+export const { startServer } = support('processes') as {
+  startServer: (program: string, args: string[], options: object) => Promise<{ stop: () => Promise<void> }>;
+};
 export const { freePort } = support('ports') as { freePort: () => Promise<number> };
 export const { findProgram } = support('programs') as { findProgram: (name: string) => string };
 

@@ -1,16 +1,15 @@
 // The providers that the clients are measured against, each in a process of its own, on loopback.
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseDocument } from 'yaml';
-import { findProgram, freePort } from './harness/servers';
+import { findProgram, freePort, startServer } from '../harness/servers';
 
 export const PER_SECOND = 100;
 /** The size of both buckets. */
 const BURST = 20;
-const TEMPLATE = join(__dirname, '../../../examples/express-gateway');
+const TEMPLATE = join(__dirname, '../../../../examples/express-gateway');
 
 interface Command {
   program: string;
@@ -19,10 +18,6 @@ interface Command {
   /** What it prints once it takes connections. */
   ready: RegExp;
 }
-
-const { startServer } = createRequire(__filename)('../../../test/support/processes.ts') as {
-  startServer: (program: string, args: string[], options: object) => Promise<{ stop: () => Promise<void> }>;
-};
 
 async function start(commandFor: (port: number, folder: string) => Command) {
   const port = await freePort();
@@ -53,7 +48,7 @@ function nginx(port: number, folder: string): Command {
 
 const expressRateLimit = (port: number): Command => ({
   program: process.execPath,
-  args: [join(__dirname, 'client-peer-app.js'), `${port}`, `${PER_SECOND}`],
+  args: [join(__dirname, 'peer-app.js'), `${port}`, `${PER_SECOND}`],
   ready: /Listening/,
 });
 

@@ -3,10 +3,10 @@ import { fork, type ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { PER_SECOND, PROVIDERS } from './client-servers';
-import type { ClientName, Order, Tally } from './client-worker';
-import { printHead, printRow } from './harness/report';
-import { startRedis } from './harness/servers';
+import { PER_SECOND, PROVIDERS } from '../client/servers';
+import type { ClientName, Order, Tally } from '../client/worker';
+import { printHead, printRow } from '../harness/report';
+import { startRedis } from '../harness/servers';
 
 const PROCESSES = 4;
 const JOBS = Number(process.env.CLIENT_JOBS ?? 2000);
@@ -21,7 +21,7 @@ async function replyFrom<Reply>(worker: ChildProcess): Promise<Reply> {
 /** The clock starts once every process has loaded, and stops when the last job is done. */
 async function drain(order: Order) {
   const workers = Array.from({ length: PROCESSES }, () =>
-    fork(join(__dirname, 'client-worker.js'), [JSON.stringify(order)]),
+    fork(join(__dirname, '../client/worker.js'), [JSON.stringify(order)]),
   );
   try {
     await Promise.all(workers.map(replyFrom));
