@@ -104,7 +104,10 @@ test('the key table agrees with a Map through growth, collisions and removals', 
         const row = table.find(hash(id), 0, id);
         if (row >= 0 !== present.has(id)) wrong.push(id);
         if (present.delete(id)) table.remove(row);
-        else present.add(id) && table.insert(hash(id), 0, id);
+        else {
+          present.add(id);
+          table.insert(hash(id), 0, id);
+        }
       }
       expect([wrong, table.size]).toEqual([[], 0]);
     },
