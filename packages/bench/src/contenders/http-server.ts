@@ -57,6 +57,14 @@ function watch(limiter: Limiter, settings: ServerSettings): void {
 const clientOf = (settings: ServerSettings) =>
   settings.redisPort === undefined ? undefined : connect(settings);
 
+/**
+ * Answers that wait for Redis go out in bunches, which by itself saves a server CPU. So the server that they are
+ * compared with puts each request off to the end of the turn.
+ */
+const isDeferredBaseline = (settings: ServerSettings) =>
+  !settings.library && settings.redisPort !== undefined;
+const defer: express.RequestHandler = (_request, _response, next) => void setImmediate(next);
+
 function expressServer(settings: ServerSettings): Promise<Server> {
   const app = express().set('trust proxy', TRUSTED);
   if (settings.library === 'weirgate') {
@@ -71,6 +79,7 @@ function expressServer(settings: ServerSettings): Promise<Server> {
     const store = expressRateLimitStore(clientOf(settings), `e${process.pid}`);
     app.use(rateLimit({ windowMs: WINDOW_MS, limit: settings.limit, store }));
   }
+  if (isDeferredBaseline(settings)) app.use(defer);
   app.get('/api/:route/:id', (_request, response) => void response.end('ok'));
   return new Promise((resolve) => {
     const server = app.listen(0, '127.0.0.1', () => resolve(server));
@@ -101,6 +110,7 @@ async function nestServer(settings: ServerSettings): Promise<Server> {
   class AppModule {}
   const app = await NestFactory.create<NestExpressApplication>(AppModule, { logger: ['error'] });
   app.set('trust proxy', TRUSTED);
+  if (isDeferredBaseline(settings)) app.use(defer);
   const server = await app.listen(0, '127.0.0.1');
   if (settings.library === 'weirgate') watch(app.get(RateLimiterService), settings);
   return server;

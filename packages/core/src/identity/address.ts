@@ -1,5 +1,7 @@
 import ipaddr from 'ipaddr.js';
 
+const { IPv4, IPv6 } = ipaddr;
+
 export type Address = ipaddr.IPv4 | ipaddr.IPv6;
 
 export const DEFAULT_IPV6_PREFIX = 56;
@@ -9,6 +11,9 @@ const MAX_ADDRESS_LENGTH = 96;
 const OCTET = '(25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)';
 const IPV4 = new RegExp(`^${OCTET}\\.${OCTET}\\.${OCTET}\\.${OCTET}(?::\\d{1,5})?$`);
 const IPV6 = /^(?:\[([\da-f:.]+)(?:%[^\]]+)?\](?::\d{1,5})?|([\da-f:.]+)(?:%.+)?)$/i;
+
+/** Several times quicker than joining numbers, on every forwarded request. */
+const OCTETS_WITH_DOT = Array.from({ length: 256 }, (_, octet) => `${octet}.`);
 
 /** True for `::ffff:a.b.c.d` and for NAT64's `64:ff9b::a.b.c.d`. */
 function wrapsIpv4([a, b, c, d, e, f]: number[]): boolean {
@@ -25,26 +30,29 @@ export function parseAddress(text: string): Address | undefined {
   if (text.length > MAX_ADDRESS_LENGTH) return undefined;
   // Only dotted decimal: octal and short forms mean different hosts to different parsers.
   const octets = IPV4.exec(text);
-  if (octets) return new ipaddr.IPv4([+octets[1], +octets[2], +octets[3], +octets[4]]);
+  if (octets) return new IPv4([+octets[1], +octets[2], +octets[3], +octets[4]]);
   const match = IPV6.exec(text);
   if (!match) return undefined;
   let address: ipaddr.IPv6;
   try {
-    address = ipaddr.IPv6.parse(match[1] ?? match[2]);
+    address = IPv6.parse(match[1] ?? match[2]);
   } catch {
     return undefined;
   }
   if (!wrapsIpv4(address.parts)) return address;
   const [high, low] = address.parts.slice(6);
-  return new ipaddr.IPv4([high >> 8, high & 0xff, low >> 8, low & 0xff]);
+  return new IPv4([high >> 8, high & 0xff, low >> 8, low & 0xff]);
 }
 
 /** The id that an address is counted under. It is a new string, so a stored key never pins a request's header. */
 export function addressId(address: Address, ipv6Prefix: number): string {
-  if (address instanceof ipaddr.IPv4) return address.octets.join('.');
+  if ('octets' in address) {
+    const [a, b, c, d] = address.octets;
+    return OCTETS_WITH_DOT[a] + OCTETS_WITH_DOT[b] + OCTETS_WITH_DOT[c] + d;
+  }
   const network = address.parts.map((part, index) => {
     const hostBits = 16 - Math.min(16, Math.max(0, ipv6Prefix - index * 16));
     return (part >> hostBits) << hostBits;
   });
-  return `${new ipaddr.IPv6(network).toString()}/${ipv6Prefix}`;
+  return `${new IPv6(network).toString()}/${ipv6Prefix}`;
 }
