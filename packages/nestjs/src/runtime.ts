@@ -3,7 +3,7 @@ import type { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nest
 import { ConfigError, type LimiterOptions } from '@weirgate/core';
 import { createGate } from '@weirgate/core/http';
 import { prepareAdmin } from './admin.js';
-import { attach, putFirst } from './enhancers/attach.js';
+import { attach, ownGuardsOf, putFirst } from './enhancers/attach.js';
 import { installEdge } from './enhancers/edge.js';
 import { createEnforcer, type Enforcer } from './enhancers/enforcer.js';
 import type { NestGate, NestRequest, NestResponse, RateLimitModuleOptions } from './options.js';
@@ -59,6 +59,10 @@ export async function createRuntime(
     edge: [options.edge ?? []].flat(),
     defaults: [options.defaults ?? []].flat(),
     denies: Boolean(options.deny?.length),
+    isGuarded: (handler) =>
+      [...config.getGlobalGuards(), ...config.getGlobalRequestGuards(), ...ownGuardsOf(handler)].some(
+        (guard) => guard !== enforcer.firstGuard,
+      ),
   };
 
   let compiled: ReturnType<typeof compile> | undefined;

@@ -11,7 +11,7 @@ import { afterTest, createLatch, perMinute, startApp, until } from './app';
 const typeDefs = `
   type Book { title: String, summary: String }
   type Query { books(first: Int): [Book], me: String, queued: String, report(cached: Boolean, broken: Boolean): String }
-  type Mutation { login(password: String): String }
+  type Mutation { login(password: String): String, signIn(account: String, password: String): String }
   type Subscription { ticks: Int }
 `;
 
@@ -210,4 +210,24 @@ it("limits subscriptions by their handshake's address", async () => {
     await subscribe('198.51.100.1'),
     await subscribe('198.51.100.2'),
   ]).toEqual([1, 'RATE_LIMITED', 1]);
+});
+
+it('counts each failed login once by account, whether a guard or the resolver rejects it', async () => {
+  const rejects = { canActivate: (context) => context.getArgByIndex(1).password !== 'guard' };
+  @Resolver()
+  class Logins {
+    @Mutation()
+    @UseGuards(rejects)
+    @RateLimit(perMinute(3, { count: 'failures', by: ({ args }) => args.account }))
+    signIn(@Args('password') password) {
+      if (password !== 'right') throw new Error('wrong password');
+      return 'welcome';
+    }
+  }
+  const { answer } = await start({ providers: [Logins] });
+  const answers = [];
+  for (const password of ['right', 'guard', 'wrong', 'right', 'guard', 'right'])
+    answers.push(await answer(`mutation { signIn(account: "ann", password: "${password}") }`));
+  expect(answers.map((each) => each === 'RATE_LIMITED')).toEqual([false, false, false, false, false, true]);
+  expect(answers[3]).toBe('welcome');
 });

@@ -111,9 +111,10 @@ it('warns of a limit on failures that a guard would hide from it', async () => {
     RateLimit(perMinute(5, { count: 'failures', by: ({ query }) => query.account, ...more }));
   @Controller()
   class Logins {
-    @Get('hidden') @byAccount() @UseGuards(AuthGuard) hidden() {}
-    @Get('early') @byAccount({ stage: 'before-guards' }) @UseGuards(AuthGuard) early() {}
-    @Get('unguarded') @byAccount() unguarded() {}
+    @Get('hidden') @byAccount({ by: 'client' }) @UseGuards(AuthGuard) hidden() {}
+    @Get('meant') @byAccount({ by: 'user', stage: 'after-guards' }) @UseGuards(AuthGuard) meant() {}
+    @Get('seen') @byAccount() @UseGuards(AuthGuard) seen() {}
+    @Get('unguarded') @byAccount({ by: 'user' }) unguarded() {}
   }
   const logger = recordingLogger();
   await startApp({ controllers: [Logins], options: {}, logger });

@@ -21,6 +21,8 @@ export interface StagePlan<Request, Response> {
   readonly priority: Priority | undefined;
   readonly route: string | undefined;
   readonly perCall: boolean;
+  readonly provisional: Placement['provisional'];
+  readonly confirms: Placement['confirms'];
 }
 
 const isPreflight = ({ method, headers }: IncomingMessage): boolean =>
@@ -39,13 +41,23 @@ export function createStage<Request, Response>(
   gate: GateContext<Request, Response>,
   names: readonly string[],
   options: StageOptions<Request>,
-  { place, route, perCall = false }: Placement,
+  { place, route, perCall = false, provisional, confirms }: Placement,
 ): Stage<Request, Response> {
   const { framework, settings, exemptPredicates } = gate;
   const policies = [...new Set(names)];
   const { cost, priority, routes } = validate(stageSchema, options, [place]);
   const table = routes && compileRoutes(routes, [place, 'routes'], ceilingOf(cost));
-  const plan: StagePlan<Request, Response> = { gate, policies, cost, table, priority, route, perCall };
+  const plan: StagePlan<Request, Response> = {
+    gate,
+    policies,
+    cost,
+    table,
+    priority,
+    route,
+    perCall,
+    provisional,
+    confirms,
+  };
 
   checkNames(cost, policies, [place, 'cost']);
   for (const each of table?.routes ?? []) checkNames(each.cost, policies, [place, 'routes', each.pattern]);

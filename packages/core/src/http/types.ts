@@ -79,6 +79,10 @@ export interface Placement {
   route?: string;
   /** Each call pays for itself and sends no headers: a GraphQL resolver or a message. */
   perCall?: boolean;
+  /** Policies that this stage charges ahead of authentication, if their key can be known by then. */
+  provisional?: readonly string[];
+  /** Policies that an earlier stage had as `provisional`. If the key has changed since, the charge moves to it. */
+  confirms?: readonly string[];
 }
 
 /** What the gate needs from a framework. One object per adapter; `Request` is what users' callbacks receive. */

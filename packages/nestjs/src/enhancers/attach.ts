@@ -65,6 +65,12 @@ export function attach(
   }
 }
 
+/** The guards that the app has put on a handler or its class. */
+export const ownGuardsOf = ({ type, method }: Handler): unknown[] =>
+  [type, method]
+    .flatMap((holder) => metadata<unknown[]>(GUARDS, holder) ?? [])
+    .filter((guard) => guard !== RateLimitGuard && guard !== FirstMessageGuard);
+
 export function putFirst(guard: CanActivate, config: ApplicationConfig): void {
   const guards = config.getGlobalGuards();
   guards.splice(0, guards.length, guard, ...guards.filter((other) => other !== guard));

@@ -1,9 +1,8 @@
 import type { ModulesContainer } from '@nestjs/core';
 import { ConfigError, type Limiter } from '@weirgate/core';
 import { engineOf, type CompiledPolicy } from '@weirgate/core/internal';
-import { RateLimitGuard, FirstMessageGuard } from '../enhancers/guards.js';
-import { metadata } from './handlers.js';
-import { followsOutcome, runsBeforeGuards, type Plan } from './plans.js';
+import { ownGuardsOf } from '../enhancers/attach.js';
+import { followsOutcome, runsBeforeGuards, spansGuards, type Plan } from './plans.js';
 
 /** Nest runs guards and interceptors on a GraphQL field only when the app asks it to. */
 export function checkFieldResolvers(plans: readonly Plan[], modules: ModulesContainer): void {
@@ -24,18 +23,17 @@ export function checkFieldResolvers(plans: readonly Plan[], modules: ModulesCont
   }
 }
 
-/** A limit on failed logins by account runs after the guards, where it never meets a password that a guard rejects. */
+/** A limit on failures that needs the user runs after the guards, where it never meets a password that one rejects. */
 export function warnOfUnseenFailures(plans: readonly Plan[], limiter: Limiter): void {
   for (const { handler, policies } of plans) {
-    const guards = [handler.type, handler.method].flatMap(
-      (holder) => metadata<unknown[]>('__guards__', holder) ?? [],
-    );
-    if (guards.every((guard) => guard === RateLimitGuard || guard === FirstMessageGuard)) continue;
-    for (const { name, count, stage, hashesKeys } of policies) {
-      if (count !== 'failures' || stage !== undefined || !hashesKeys) continue;
+    if (ownGuardsOf(handler).length === 0) continue;
+    for (const policy of policies) {
+      const { name, count, stage } = policy;
+      if (count !== 'failures' || stage !== undefined || runsBeforeGuards(policy) || spansGuards(policy))
+        continue;
       const message =
-        `Policy "${name}" runs after the guards, so it does not count the requests that they reject. ` +
-        `Set stage: 'before-guards' if a guard checks the password, or else 'after-guards'.`;
+        `Policy "${name}" needs the user, so it does not count the requests that a guard rejects. If a guard ` +
+        `checks the password, count by 'ip' or by a function that gives the account. If not, set stage: 'after-guards'.`;
       engineOf(limiter).log.warnOnce('WEIRGATE_FAILURES_AFTER_GUARDS', message, name);
     }
   }
@@ -44,7 +42,7 @@ export function warnOfUnseenFailures(plans: readonly Plan[], limiter: Limiter): 
 /** Handlers are wired once, so an update that would need other wiring is refused. Returns a function that lifts this. */
 export function keepPlacement(limiter: Limiter, policies: readonly CompiledPolicy[]): () => void {
   const placementOf = (policy: CompiledPolicy) =>
-    [runsBeforeGuards(policy), followsOutcome(policy.source), policy.holdsSlots].join();
+    [runsBeforeGuards(policy), spansGuards(policy), followsOutcome(policy.source), policy.holdsSlots].join();
   const placements = new Map(policies.map((policy) => [policy.name, placementOf(policy)]));
   engineOf(limiter).constrain((policy) => {
     if (!placements.has(policy.name) || placements.get(policy.name) === placementOf(policy)) return;

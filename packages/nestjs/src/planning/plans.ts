@@ -11,6 +11,8 @@ export interface Settings {
   readonly defaults: readonly string[];
   /** Whether there is a `deny` list. */
   readonly denies: boolean;
+  /** Whether the app has guards of its own for this handler. */
+  isGuarded(handler: Handler): boolean;
 }
 
 /** All that a call to one handler has to do, worked out at start-up. */
@@ -35,6 +37,13 @@ export const followsOutcome = ({ algorithm, count = 'all' }: Policy): boolean =>
 
 export function runsBeforeGuards({ stage, by = ['ip'], plans }: CompiledPolicy): boolean {
   return stage ? stage === 'before-guards' : plans.size === 0 && by.every((source) => source === 'ip');
+}
+
+/** A guard may be what checks the password, so failures by a key function, such as the account, count on both sides. */
+export function spansGuards({ stage, count, hashesKeys, by = [], plans }: CompiledPolicy): boolean {
+  const needsNoUser =
+    plans.size === 0 && by.every((source) => source === 'ip' || typeof source === 'function');
+  return stage === undefined && count === 'failures' && hashesKeys && needsNoUser;
 }
 
 /** Known before routes are, which is when Nest reads a microservice handler's interceptors. */
@@ -79,11 +88,17 @@ function planFor(
   // Outside HTTP nothing tells us that a guard refused the call, so what would have to be given back is taken last.
   const isEarly = (policy: CompiledPolicy) =>
     runsBeforeGuards(policy) && (route !== undefined || (!policy.holdsSlots && policy.count !== 'successes'));
-  const stageOf = (members: CompiledPolicy[], evenIfEmpty = false) => {
-    const names = members.map(({ name }) => name);
-    if (names.length === 0 && !evenIfEmpty) return undefined;
-    return gate.stage(names, { cost: only(selection.costs, names), priority }, placement);
-  };
+  const namesOf = (members: CompiledPolicy[]) => members.map(({ name }) => name);
+  const early = namesOf(policies.filter(isEarly));
+  const late = selection.names.filter((name) => !early.includes(name));
+  const spanning = settings.isGuarded(handler)
+    ? namesOf(policies.filter(spansGuards)).filter((name) => !settings.edge.includes(name))
+    : [];
+  // A cost function may need the user too, so the last stage makes up what it comes to.
+  const earlyCosts = only(selection.costs, [
+    ...early,
+    ...spanning.filter((name) => typeof selection.costs[name] !== 'function'),
+  ]);
 
   const levels = levelsOf(handler);
   const edge = settings.edge.filter(
@@ -102,11 +117,22 @@ function planFor(
   return {
     handler,
     route,
-    before: stageOf(policies.filter(isEarly)),
-    after: stageOf(
-      policies.filter((policy) => !isEarly(policy)),
-      checksDenied,
-    ),
+    before:
+      early.length + spanning.length > 0
+        ? gate.stage(
+            [...early, ...spanning],
+            { cost: earlyCosts, priority },
+            { ...placement, provisional: spanning },
+          )
+        : undefined,
+    after:
+      late.length > 0 || checksDenied
+        ? gate.stage(
+            late,
+            { cost: only(selection.costs, late), priority },
+            { ...placement, confirms: spanning },
+          )
+        : undefined,
     ownEdge: hasOwnEdge
       ? { stage: edge.length > 0 ? gate.stage(edge, { priority }, { place }) : undefined }
       : undefined,

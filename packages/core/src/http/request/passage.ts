@@ -17,6 +17,7 @@ import { CallerLookup } from './caller';
 import { hasLeft, waitUnlessGone, whileConnected, type Exchange } from './disconnect';
 import { expose, passFreely } from './expose';
 import { Outcome } from './outcome';
+import { provisionalRequest } from './provisional';
 import { RequestDecision, UNLIMITED } from './request-decision';
 import type { Charge, Visit } from './visit';
 
@@ -102,6 +103,10 @@ export class Passage<Request, Response> implements DecisionOptions {
   #assess(policy: CompiledPolicy): Soon<StopReply | undefined> {
     return after(this.#costOf(policy), (cost) => {
       if (cost === undefined) return badCost();
+      if (this.plan.provisional?.includes(policy.name))
+        return provisionalRequest(this.#caller, policy, cost).then(
+          (asked) => asked && this.#owe(policy, asked, cost),
+        );
       return after(this.#caller.requestFor(policy, cost), (asked) => this.#owe(policy, asked, cost));
     });
   }
@@ -143,8 +148,10 @@ export class Passage<Request, Response> implements DecisionOptions {
   #owe(policy: CompiledPolicy, whole: LimitRequest, totalCost: number): undefined {
     // Bad overrides throw here, where a shadow policy can still shrug them off.
     if (whole.overrides !== undefined) policy.budgetFor(whole.plan, whole.overrides);
-    const { gate, perCall } = this.plan;
-    const paid = perCall ? undefined : this.visit.paidTo(gate.limiter, policy.name, whole.key);
+    const { gate, perCall, confirms } = this.plan;
+    let paid: Charge | undefined;
+    if (confirms?.includes(policy.name)) paid = this.visit.confirm(gate.limiter, policy.name, whole.key);
+    else if (!perCall) paid = this.visit.paidTo(gate.limiter, policy.name, whole.key);
     let asked: LimitRequest | undefined = whole;
     if (paid && totalCost <= paid.totalCost) asked = undefined;
     // Asked in whole, a cost that can never fit is refused as such.

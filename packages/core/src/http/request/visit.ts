@@ -65,6 +65,17 @@ export class Visit {
     return undefined;
   }
 
+  /** As `paidTo`, but first gives back what was provisionally charged to another key. */
+  confirm(limiter: Limiter, policy: string, key: Key): Charge | undefined {
+    const stale = this.charges.find(
+      (charge) =>
+        charge.limiter === limiter && charge.asked.policy === policy && !sameKey(charge.asked.key, key),
+    );
+    void stale?.decision.refund(policy);
+    this.charges = this.charges.filter((charge) => charge !== stale);
+    return this.paidTo(limiter, policy, key);
+  }
+
   record(
     { limiter, style }: { limiter: Limiter; style: HeaderStyle },
     asked: LimitRequest,
