@@ -9,10 +9,10 @@ import {
   CHARGED_AT,
   CHARGED_NOW,
   CLAIM_BYTES,
-  CLAIM_OFFSET,
   CODES,
   HEADER_BYTES,
   RECEIPT_BYTES,
+  RUN_BYTES,
 } from './protocol';
 
 export interface Call {
@@ -34,7 +34,7 @@ interface Handle {
   readonly logSuffix: string | undefined;
 }
 
-const LAST_CLAIM_OFFSET = CLAIM_OFFSET + 6;
+const LAST_CLAIM_OFFSET = 6;
 
 function openBudget(budget: Budget): Handle {
   const { algorithm, limit, windowMs, capacity, maxWaitMs, shadow, lockout } = budget.rule;
@@ -69,7 +69,7 @@ export function encodeBatch(
   calls: readonly Call[],
   claimCount: number,
 ): (string | number | Buffer)[] {
-  const request = Buffer.allocUnsafe(HEADER_BYTES + claimCount * (CLAIM_BYTES + RECEIPT_BYTES));
+  const request = Buffer.allocUnsafe(HEADER_BYTES + claimCount * (RUN_BYTES + CLAIM_BYTES + RECEIPT_BYTES));
   const bytes = new DataView(request.buffer, request.byteOffset, request.length);
   bytes.setFloat64(0, header.id, true);
   bytes.setFloat64(8, Math.floor(header.deadlineMs), true);
@@ -81,7 +81,15 @@ export function encodeBatch(
   /** Where each key's latest claim starts. */
   const latest = new Map<string, number>();
   let at = HEADER_BYTES;
+  let runAt = 0;
   for (const { operation, claims } of calls) {
+    if (claims.length === 0) continue;
+    if (runAt > 0 && request[runAt] === operation && request[runAt + 1] === claims.length) {
+      request[runAt + 2]++;
+    } else {
+      request.set([operation, claims.length, 1], (runAt = at));
+      at += RUN_BYTES;
+    }
     for (const claim of claims) {
       const { rule, keySuffix, logSuffix } =
         (claim.budget.sharedHandle as Handle | undefined) ?? openBudget(claim.budget);
@@ -90,19 +98,12 @@ export function encodeBatch(
       const earlier = latest.get(key);
       latest.set(key, at);
       if (earlier !== undefined) bytes.setUint8(earlier + LAST_CLAIM_OFFSET, 0);
-      bytes.setUint8(at, operation);
-      bytes.setUint8(at + 1, claims.length);
-      const keyPlace =
-        earlier === undefined ? keys.push(key) - 1 : bytes.getUint16(earlier + CLAIM_OFFSET, true);
-      bytes.setUint16(at + CLAIM_OFFSET, keyPlace, true);
-      bytes.setUint16(
-        at + CLAIM_OFFSET + 2,
-        logSuffix === undefined ? 0 : keys.push(keyStart + logSuffix) - 1,
-        true,
-      );
-      bytes.setUint16(at + CLAIM_OFFSET + 4, rules.indexOf(rule) + 1 || rules.push(rule), true);
+      const keyPlace = earlier === undefined ? keys.push(key) : bytes.getUint16(earlier, true);
+      bytes.setUint16(at, keyPlace, true);
+      bytes.setUint16(at + 2, logSuffix === undefined ? 0 : keys.push(keyStart + logSuffix), true);
+      bytes.setUint16(at + 4, (rules.indexOf(rule) + 1 || rules.push(rule)) + 1, true);
       bytes.setUint8(at + LAST_CLAIM_OFFSET, 1);
-      bytes.setFloat64(at + CLAIM_OFFSET + 7, claim.cost, true);
+      bytes.setFloat64(at + 7, claim.cost, true);
       at += CLAIM_BYTES;
       if (!takesReceipt(operation)) continue;
       bytes.setFloat64(at, claim.epoch, true);

@@ -2,7 +2,7 @@
 // that it meets, so both directions are kept short.
 //
 // KEYS: a marker for this batch, if it has one, then each key once.
-// ARGV: the request, a header followed by the claims of each call; then each rule once. All are little-endian structs.
+// ARGV: the request, a header followed by runs of calls; then each rule once. All are little-endian structs.
 // Reply: integers. The status, the batch's id and the server's time in microseconds; then, if the batch was applied,
 // an answer for each claim.
 
@@ -10,11 +10,11 @@
 export const HEADER_LAYOUT = '<dddB';
 export const HEADER_BYTES = 25;
 
-/** Each claim starts with two bytes: its call's operation and number of claims. */
-export const CLAIM_OFFSET = 2;
-/** Places of its key and its log's key in KEYS, and of its rule in ARGV; 1 for the key's last claim; the cost. */
+/** A run starts with three bytes: an operation, the claims in each call, and the calls. Their claims follow. */
+export const RUN_BYTES = 3;
+/** Places, from 1, of its key and its log's key in KEYS, and of its rule in ARGV; 1 for the key's last claim; cost. */
 export const CLAIM_LAYOUT = '<HHHBd';
-export const CLAIM_BYTES = 17;
+export const CLAIM_BYTES = 15;
 /** Follows the claim of a refund or a recharge: epoch, chargedAtMs, chargedThrough. */
 export const RECEIPT_LAYOUT = '<ddd';
 export const RECEIPT_BYTES = 24;

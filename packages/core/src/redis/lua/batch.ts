@@ -7,7 +7,6 @@ import {
   CHARGED_NOW,
   CLAIM_BYTES,
   CLAIM_LAYOUT,
-  CLAIM_OFFSET,
   CODES,
   HEAD_NUMBERS,
   HEADER_BYTES,
@@ -18,6 +17,7 @@ import {
   RECEIPT_LAYOUT,
   REPEATED,
   RULE_LAYOUT,
+  RUN_BYTES,
 } from '../protocol';
 import { readMicros } from './clock';
 import { packRecords, readRecords, recordsChanged, unpackAt, valueExpiresAtMs, writeValue } from './records';
@@ -27,7 +27,10 @@ import { rule, state, step } from './step';
 /** Under a test clock keys must outlast the test, however slowly that clock moves. */
 const TEST_CLOCK_MARGIN_MS = 600_000;
 
-const keys = KEYS;
+/** Lua's lists count from 1, and these are indexed that way. */
+type List<Item> = LuaTable<number, Item>;
+
+const keys = KEYS as unknown as List<string>;
 const request = ARGV[0];
 const [batchId, deadlineMs, testClockMs, marked] = unpackAt(HEADER_LAYOUT, request, 1);
 const micros = readMicros();
@@ -35,13 +38,13 @@ const serverMs = Math.floor(micros / 1000);
 const batchMs = testClockMs < 0 ? serverMs : testClockMs;
 const clockShiftMs = testClockMs < 0 ? 0 : serverMs - batchMs + TEST_CLOCK_MARGIN_MS;
 
-let values: (string | false)[];
+let values: List<string | false>;
 /** The expiry of each value that has changed and is not written yet, by its place. */
 const unwritten = new LuaTable<number, number | undefined>();
 const rules = new LuaTable<number, number[] | undefined>();
-/** With room for one answer, so that a batch of one never grows it. */
-export const reply = [0, batchId, micros, 0, 0, 0, 0];
-let replyLength = HEAD_NUMBERS;
+/** Made at about its full size, since growing a table rehashes it. Redis reads it up to the first empty place. */
+export const reply = [...unpack([], 1, HEAD_NUMBERS + KEYS.length * 4)] as unknown as List<number>;
+let replyAt = HEAD_NUMBERS + 1;
 
 let claimBytes = 0;
 let rulePlace = 0;
@@ -52,16 +55,16 @@ let lastOnKey = 0;
 /** Writing the marker first also fails the whole batch, before any charge, on a full server or a replica. */
 function admitBatch(): number {
   if (deadlineMs > 0 && serverMs >= deadlineMs)
-    return marked === 1 && redis.call('EXISTS', keys[0]) === 1 ? REPEATED : LATE;
+    return marked === 1 && redis.call('EXISTS', KEYS[0]) === 1 ? REPEATED : LATE;
   if (marked === 0) return APPLIED;
   const lapsesAtMs = string.format('%d', Math.max(deadlineMs, serverMs) + MARKER_GRACE_MS);
-  return redis.call('SET', keys[0], '1', 'NX', 'PXAT', lapsesAtMs) === false ? REPEATED : APPLIED;
+  return redis.call('SET', KEYS[0], '1', 'NX', 'PXAT', lapsesAtMs) === false ? REPEATED : APPLIED;
 }
 
 function loadRule(place: number): void {
   let fields = rules.get(place);
   if (fields === undefined) {
-    fields = [...unpackAt(RULE_LAYOUT, ARGV[place], 1)];
+    fields = [...unpackAt(RULE_LAYOUT, ARGV[place - 1], 1)];
     rules.set(place, fields);
   }
   rulePlace = place;
@@ -78,7 +81,7 @@ function loadRule(place: number): void {
 
 function loadClaim(callAt: number, index: number, operation: number): LoadedStep {
   const claimAt = callAt + index * claimBytes;
-  const [ownKey, ownLog, ownRule, last, cost] = unpackAt(CLAIM_LAYOUT, request, claimAt + CLAIM_OFFSET);
+  const [ownKey, ownLog, ownRule, last, cost] = unpackAt(CLAIM_LAYOUT, request, claimAt);
   if (ownRule !== rulePlace) loadRule(ownRule);
   keyPlace = ownKey;
   lastOnKey = last;
@@ -94,59 +97,68 @@ function loadClaim(callAt: number, index: number, operation: number): LoadedStep
     step.chargedAtMs = chargedAtMs;
     step.chargedThrough = chargedThrough;
   }
-  readRecords(values[keyPlace], ruleVariant, operation === BLOCK || rule.lockout !== undefined, batchMs);
-  if (rule.algorithm >= SLIDING_LOG) openLog(keys[ownLog]);
+  readRecords(values.get(keyPlace), ruleVariant, operation === BLOCK || rule.lockout !== undefined, batchMs);
+  if (rule.algorithm >= SLIDING_LOG) openLog(keys.get(ownLog));
   else state.entries = undefined;
   return step;
 }
 
 function writeAnswer(): void {
-  const next = replyLength;
-  replyLength += 4;
+  const next = replyAt;
+  replyAt += 4;
   const usual = step.chargedAtMs === batchMs && step.delayMs === 0;
-  reply[next] = step.remaining * CODES + (step.epoch === 0 ? step.verdict : usual ? CHARGED_NOW : CHARGED_AT);
-  reply[next + 1] = step.resetMs;
+  reply.set(
+    next,
+    step.remaining * CODES + (step.epoch === 0 ? step.verdict : usual ? CHARGED_NOW : CHARGED_AT),
+  );
+  reply.set(next + 1, step.resetMs);
   if (step.epoch === 0) {
-    reply[next + 2] = step.retryAfterMs;
-    reply[next + 3] = step.delayMs;
+    reply.set(next + 2, step.retryAfterMs);
+    reply.set(next + 3, step.delayMs);
     return;
   }
-  reply[next + 2] = step.epoch;
-  reply[next + 3] = step.chargedThrough;
+  reply.set(next + 2, step.epoch);
+  reply.set(next + 3, step.chargedThrough);
   if (usual) return;
-  reply[next + 4] = step.chargedAtMs;
-  reply[next + 5] = step.delayMs;
-  replyLength += 2;
+  reply.set(next + 4, step.chargedAtMs);
+  reply.set(next + 5, step.delayMs);
+  replyAt += 2;
 }
 
 function saveClaim(_step: LoadedStep, answered: boolean): void {
   let expiresAtMs = unwritten.get(keyPlace);
   if (recordsChanged()) {
-    values[keyPlace] = packRecords(ruleVariant, batchMs);
+    const packed = packRecords(ruleVariant, batchMs);
+    values.set(keyPlace, packed);
     expiresAtMs = valueExpiresAtMs + clockShiftMs;
     if (lastOnKey === 0 || !answered) unwritten.set(keyPlace, expiresAtMs);
     if (rule.algorithm >= SLIDING_LOG) closeLog(clockShiftMs);
   }
   if (!answered) return;
   if (lastOnKey === 1 && expiresAtMs !== undefined)
-    writeValue(keys[keyPlace], values[keyPlace] as string, expiresAtMs);
+    writeValue(keys.get(keyPlace), values.get(keyPlace) as string, expiresAtMs);
   writeAnswer();
 }
 
 function runCalls(): void {
-  const byte = string.byte;
-  values = redis.call<(string | false)[]>('MGET', ...keys);
+  values = redis.call<List<string | false>>('MGET', ...KEYS);
   let at = HEADER_BYTES + 1;
-  let claimsDone = 0;
+  // A call takes more than a microsecond, so no later batch repeats one of these.
+  let nextEpoch = micros;
   while (at < request.length) {
-    const [operation, count] = byte(request, at, at + 1);
+    const [operation, count, calls] = string.byte(request, at, at + 2);
     claimBytes = takesReceipt(operation) ? CLAIM_BYTES + RECEIPT_BYTES : CLAIM_BYTES;
-    // A claim takes more than a microsecond, so no later batch repeats this epoch.
-    operate(operation, at, count, loadClaim, saveClaim, batchMs, micros + claimsDone);
-    at += count * claimBytes;
-    claimsDone += count;
+    const callBytes = count * claimBytes;
+    for (const steps of $range(at + RUN_BYTES, at + RUN_BYTES + (calls - 1) * callBytes, callBytes)) {
+      operate(operation, steps, count, loadClaim, saveClaim, batchMs, nextEpoch);
+      nextEpoch += 1;
+    }
+    at += RUN_BYTES + calls * callBytes;
   }
 }
 
-reply[0] = admitBatch();
-if (reply[0] === APPLIED && request.length > HEADER_BYTES) runCalls();
+const status = admitBatch();
+reply.set(1, status);
+reply.set(2, batchId);
+reply.set(3, micros);
+if (status === APPLIED && request.length > HEADER_BYTES) runCalls();

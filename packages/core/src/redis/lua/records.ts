@@ -19,6 +19,9 @@ let otherRecords = '';
 let othersExpireAtMs = 0;
 /** When the value that was packed last should expire. */
 export let valueExpiresAtMs = 0;
+/** The last expiry that was written. Keys that were fresh, or share a window, have the same. */
+let spelledMs = -1;
+let spelledText = '';
 
 /** Loads the step's state and penalty from a key's value. Whatever is not in this format counts as nothing. */
 export function readRecords(
@@ -42,7 +45,7 @@ export function readRecords(
         b >= 0 &&
         c >= 0 &&
         expiresAtMs + a + b + c < SANE_BELOW &&
-        (expiresAtMs % 1) + (a % 1) + (b % 1) + (c % 1) === 0
+        b % 1 === 0
       ) {
         if (variant === ownVariant) {
           state.expiresAtMs = expiresAtMs;
@@ -85,35 +88,38 @@ export function recordsChanged(): boolean {
 
 /** The value that was read last, with the step's state and penalty as they are now. */
 export function packRecords(ownVariant: number, nowMs: number): string {
+  // New records go in front: Lua skips the copy only when the second part is empty.
   let value = otherRecords;
   valueExpiresAtMs = othersExpireAtMs;
   if (state.expiresAtMs > nowMs) {
-    value += pack(
-      RECORD_LAYOUT,
-      FORMAT_VERSION,
-      ownVariant,
-      state.expiresAtMs,
-      state.atMs,
-      state.spent,
-      state.extra,
-      state.charged,
-      state.epoch,
-    );
+    value =
+      pack(
+        RECORD_LAYOUT,
+        FORMAT_VERSION,
+        ownVariant,
+        state.expiresAtMs,
+        state.atMs,
+        state.spent,
+        state.extra,
+        state.charged,
+        state.epoch,
+      ) + value;
     if (state.expiresAtMs > valueExpiresAtMs) valueExpiresAtMs = state.expiresAtMs;
   }
   if (step.penalty !== undefined && step.penalty.expiresAtMs > nowMs) {
     const { expiresAtMs, blockedUntilMs, lockedUntilMs, offences, inShadow } = step.penalty;
-    value += pack(
-      RECORD_LAYOUT,
-      FORMAT_VERSION,
-      PENALTY_VARIANT,
-      expiresAtMs,
-      blockedUntilMs,
-      lockedUntilMs,
-      offences,
-      inShadow,
-      0,
-    );
+    value =
+      pack(
+        RECORD_LAYOUT,
+        FORMAT_VERSION,
+        PENALTY_VARIANT,
+        expiresAtMs,
+        blockedUntilMs,
+        lockedUntilMs,
+        offences,
+        inShadow,
+        0,
+      ) + value;
     if (expiresAtMs > valueExpiresAtMs) valueExpiresAtMs = expiresAtMs;
   }
   return value;
@@ -121,6 +127,10 @@ export function packRecords(ownVariant: number, nowMs: number): string {
 
 /** Value and expiry go in one command. Redis is slow to turn a number into text, so it is given text. */
 export function writeValue(key: string, value: string, expiresAtMs: number): void {
+  if (expiresAtMs !== spelledMs) {
+    spelledMs = expiresAtMs;
+    spelledText = format('%d', expiresAtMs);
+  }
   if (value === '') call('DEL', key);
-  else call('SET', key, value, 'PXAT', format('%d', expiresAtMs));
+  else call('SET', key, value, 'PXAT', spelledText);
 }
