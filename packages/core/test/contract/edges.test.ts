@@ -1,0 +1,32 @@
+// Legal calls at the edges: of time, of size, and of a limiter's life.
+import { burst, RATE_ALGORITHMS, STORES, useStores } from './stores';
+
+const { open } = useStores();
+const CENTURY_MS = 36_525 * 86_400_000;
+
+describe.each(STORES)('on %s', (kind) => {
+  describe.each(RATE_ALGORITHMS)('%s', (algorithm) => {
+    const extra = algorithm === 'leaky-bucket' ? 1 : 0;
+
+    test('runs on a clock that starts at 0', async () => {
+      const p = { algorithm, limit: 2, window: '1s', lockout: { base: '5s' } };
+      const { limiter, clock } = open(kind, { p }, { startMs: 0 });
+      await (await limiter.consume('p', 'k')).refund();
+      expect(await burst(limiter, 'p', 'k', 5)).toBe(2 + extra);
+      expect(await limiter.consume('p', 'k')).toMatchObject({ reason: 'lockout', retryAfterMs: 5000 });
+      clock.advance(5000);
+      expect(await burst(limiter, 'p', 'k', 5)).toBe(2 + extra);
+    });
+
+    test('is exact at the largest limit', async () => {
+      const window = algorithm === 'sliding-log' ? '15m' : '3660d';
+      const { limiter, clock } = open(kind, { p: { algorithm, limit: 1e12, window } });
+      const cost = 1e12 - 7;
+      expect((await limiter.consume('p', 'k', { cost })).remaining).toBe(7 + extra);
+      clock.advance((await limiter.consume('p', 'k', { cost })).retryAfterMs - 1);
+      expect(await limiter.peek('p', 'k', { cost })).toMatchObject({ allowed: false, retryAfterMs: 1 });
+      clock.advance(1);
+      expect((await limiter.consume('p', 'k', { cost })).allowed).toBe(true);
+    });
+  });
+});

@@ -1,0 +1,90 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { createLimiter, memoryStore } from '@weirgate/core';
+import { engineOf } from '@weirgate/core/internal';
+
+beforeEach(() => jest.useFakeTimers());
+afterEach(() => {
+  jest.restoreAllMocks();
+  jest.useRealTimers();
+});
+
+const adaptive = (options?) => ({ load: { algorithm: 'adaptive', limit: 10, ...options } });
+const pass = (ms) => jest.advanceTimersByTimeAsync(ms);
+
+function open(policies, store = memoryStore()) {
+  const warn = jest.fn();
+  const limiter = createLimiter({ store, policies, logger: { info() {}, warn, error() {} } });
+  return {
+    limiter,
+    warn,
+    ask: (options?) => limiter.consume('load', 'k', options),
+    look: (options?) => limiter.peek('load', 'k', options),
+    status: () => engineOf(limiter).status().slots[0],
+  };
+}
+
+test('slots are held until the turn of their release ends, and a peek takes none', async () => {
+  const { ask, look, status } = open(adaptive());
+  const held = await ask({ cost: 8 });
+  expect(await ask()).toMatchObject({ reason: 'overloaded', retryAfterMs: 1000, degraded: false });
+  expect(await look({ priority: 'high' })).toMatchObject({ allowed: true, remaining: 2 });
+  void held.release();
+  void held.refund();
+  expect(status().inFlight).toBe(8);
+  await pass(1);
+  expect(status().inFlight).toBe(0);
+});
+
+test('a shed request pays no other limit, and one refused by another holds no slot', async () => {
+  const { limiter, ask, status } = open({ ...adaptive(), rate: { limit: 1, window: '1h' } });
+  const both = (key) => limiter.consumeAll(['load', 'rate'].map((policy) => ({ policy, key })));
+  await both('a');
+  expect([(await both('a')).reason, status().inFlight]).toEqual(['rate', 1]);
+  await ask({ cost: 7 });
+  expect((await both('b')).reason).toBe('overloaded');
+  expect((await limiter.peek('rate', 'b')).remaining).toBe(1);
+});
+
+test('an abandoned slot is taken back after 30 s, once', async () => {
+  const { ask, status } = open(adaptive());
+  const [gone] = [await ask(), await ask()];
+  gone.abandon();
+  await pass(29_000);
+  expect(status().inFlight).toBe(2);
+  await pass(2000);
+  await gone.release();
+  expect(status().inFlight).toBe(1);
+});
+
+test('load() sheds all but critical requests, and the limit recovers by itself', async () => {
+  let depth = 3;
+  const { look, status } = open(adaptive({ load: () => depth }));
+  await look();
+  await pass(1000);
+  expect(status().adaptiveLimit).toBe(4);
+  expect((await look({ priority: 'high' })).reason).toBe('overloaded');
+  expect((await look({ priority: 'critical' })).allowed).toBe(true);
+  depth = 0;
+  await pass(2000);
+  expect(await look({ priority: 'low' })).toMatchObject({ allowed: true, remaining: 5 });
+});
+
+test('a late event loop is overload', async () => {
+  const { look, status } = open(adaptive({ maxEventLoopDelay: '50ms' }));
+  await look();
+  await pass(500);
+  expect(status().adaptiveLimit).toBe(10);
+  jest.spyOn(performance, 'now').mockReturnValue(performance.now() + 300);
+  await pass(100);
+  expect(status().adaptiveLimit).toBe(5);
+});
+
+test('in shadow it refuses nobody, and a slot taken before a switch is still freed', async () => {
+  const { limiter, ask, status } = open(adaptive());
+  const held = await ask({ cost: 8 });
+  await limiter.setMode('load', 'shadow');
+  expect(await ask()).toMatchObject({ allowed: true, limits: [{ reason: 'overloaded' }] });
+  await limiter.setMode('load', 'off');
+  await Promise.all([held.release(), pass(1)]);
+  expect(status().inFlight).toBe(0);
+});
