@@ -60,3 +60,15 @@ test('a slow route on a quiet instance is no overload', () => {
   period({ demand: 2 });
   expect(periods(20, { demand: 10, latencyMs: 500 })).toBe(100);
 });
+
+test.each(PRIORITIES)('a flood of %s requests settles near what the server can take', (priority) => {
+  const { limit, period } = setUp(101);
+  period({ demand: 1 });
+  const admitted = Array.from({ length: 200 }, () => {
+    const slots = limit.room(priority, SETTINGS);
+    period({ demand: slots, priority, latencyMs: 10 * Math.max(1, slots / 10) });
+    return slots;
+  }).slice(20);
+  expect(Math.min(...admitted)).toBeGreaterThanOrEqual(10);
+  expect(Math.max(...admitted)).toBeLessThanOrEqual(20);
+});

@@ -32,7 +32,7 @@ export class AdaptiveLimit {
     const room =
       priority === 'critical'
         ? Math.min(Math.floor(this.limit) - this.criticalInFlight, ceiling - this.inFlight)
-        : Math.max(1, Math.floor(this.limit * SHARE_OF_LIMIT[priority])) - this.inFlight;
+        : this.slotsFor(priority) - this.inFlight;
     return Math.max(0, room);
   }
 
@@ -51,7 +51,7 @@ export class AdaptiveLimit {
   /** Ends one period. `signal` is the worst of event-loop delay and the app's load, where more than 1 is overload. */
   adjust(settings: AdaptiveSettings, startingLimit: number, signal: number): void {
     const { floor, ceiling } = settings;
-    const busy = this.peakInFlight * 2 >= this.limit;
+    const busy = this.peakInFlight >= this.slotsFor('low');
     const overload = Math.max(signal, this.latencyOverload(settings, busy));
     if (overload > 1) {
       if (signal > 1 && this.limit <= floor) this.lowestRank = Math.min(this.lowestRank + 1, RANK.critical);
@@ -67,6 +67,10 @@ export class AdaptiveLimit {
     this.limit = Math.min(ceiling, Math.max(floor, this.limit));
     this.peakInFlight = this.inFlight;
     this.latencySumMs = this.samples = 0;
+  }
+
+  private slotsFor(priority: keyof typeof SHARE_OF_LIMIT): number {
+    return Math.max(1, Math.floor(this.limit * SHARE_OF_LIMIT[priority]));
   }
 
   private latencyOverload({ targetLatencyMs, floor }: AdaptiveSettings, busy: boolean): number {
