@@ -88,3 +88,17 @@ test('in shadow it refuses nobody, and a slot taken before a switch is still fre
   await Promise.all([held.release(), pass(1)]);
   expect(status().inFlight).toBe(0);
 });
+
+describe('what can never fit', () => {
+  test('a limit of 0 refuses everything', async () => {
+    const { ask } = open(adaptive({ limit: 0 }));
+    expect((await ask()).reason).toBe('too-costly');
+  });
+
+  test('a cost above the limit runs alone, and one above the ceiling never', async () => {
+    const { ask } = open(adaptive({ ceiling: 20 }));
+    expect((await ask({ cost: 21 })).reason).toBe('too-costly');
+    expect((await ask({ cost: 20 })).allowed).toBe(true);
+    expect((await ask()).reason).toBe('overloaded');
+  });
+});

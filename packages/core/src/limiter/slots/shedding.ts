@@ -1,5 +1,5 @@
 // Runs the adaptive policies: admits claims, times the requests, and feeds each limit its signals.
-import { ALLOWED } from '../../algorithms/model';
+import { ALLOWED, TOO_COSTLY } from '../../algorithms/model';
 import type { CompiledPolicy } from '../../policy/compiled';
 import type { Priority } from '../../policy/types';
 import { answer, OVERLOADED, UNKNOWN_WAIT_MS, type Claim } from '../../stores/claim';
@@ -41,8 +41,10 @@ export class Shedding {
   /** Answers the claim and, if `take`, holds its slots until `free`. */
   admit(claim: Claim, priority: Priority, take: boolean): void {
     const { policy } = claim.budget;
+    if (claim.rule.limit === 0) return answer(claim, TOO_COSTLY, 0, 0);
     const limit = this.limitOf(policy);
     const room = limit.room(priority, policy.adaptive!);
+    if (claim.cost > policy.adaptive!.ceiling) return answer(claim, TOO_COSTLY, room, 0);
     // A request dearer than the whole limit would never run otherwise.
     if (claim.cost > room && (room === 0 || limit.inFlight > 0))
       return answer(claim, OVERLOADED, room, UNKNOWN_WAIT_MS);
