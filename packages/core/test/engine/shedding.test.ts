@@ -102,3 +102,18 @@ describe('what can never fit', () => {
     expect((await ask()).reason).toBe('overloaded');
   });
 });
+
+describe('a load() that gives no number', () => {
+  test.each([
+    ['throws', () => JSON.parse('')],
+    ['gives NaN', () => NaN],
+    ['returns nothing', () => undefined],
+    ['rejects', () => Promise.reject(new Error('no queue'))],
+  ])('is ignored with one warning when it %s', async (_, load) => {
+    const { look, warn, status } = open(adaptive({ load }));
+    await look();
+    await pass(1000);
+    expect(warn.mock.calls.map(([{ code }]) => code)).toEqual(['WEIRGATE_LOAD_FAILED']);
+    expect(status().adaptiveLimit).toBe(10);
+  });
+});

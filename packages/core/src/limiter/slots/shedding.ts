@@ -123,8 +123,9 @@ export class Shedding {
 
   private loadOf({ adaptive, name }: CompiledPolicy): number {
     try {
-      const load = adaptive!.load?.() ?? 0;
-      if (load >= 0) return load;
+      const load: unknown = adaptive!.load ? adaptive!.load() : 0;
+      if (load instanceof Promise) load.catch(() => undefined);
+      if (Number(load) >= 0) return Number(load);
       throw new Error('it did not return a number, 0 or more');
     } catch (error) {
       this.log.warnOnce(
