@@ -74,7 +74,8 @@ export class LimiterEngine implements Engine {
     } else {
       this.runner = { run: (operation, claims) => void store.apply(operation, claims) };
     }
-    this.decider = new Decider(this.runner, new Shedding(this.notes, this.instanceId, this.log), this.events);
+    const shedding = new Shedding(this.registry, this.notes, this.instanceId, this.log);
+    this.decider = new Decider(this.runner, shedding, this.events);
     if (given.store === undefined) warnOfMemoryInProduction(this.log);
   }
 

@@ -21,6 +21,10 @@ export class Registry {
     throw new WeirgateError('WEIRGATE_UNKNOWN_POLICY', this.unknown(name));
   }
 
+  find(name: string): CompiledPolicy | undefined {
+    return this.byName.get(name);
+  }
+
   all(): CompiledPolicy[] {
     return [...this.byName.values()];
   }

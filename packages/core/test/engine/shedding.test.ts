@@ -117,3 +117,47 @@ describe('a load() that gives no number', () => {
     expect(status().adaptiveLimit).toBe(10);
   });
 });
+
+describe('the timer', () => {
+  test("runs outside any request's context", async () => {
+    jest.useRealTimers();
+    const request = new AsyncLocalStorage();
+    let report;
+    const seen = new Promise((resolve) => (report = resolve));
+    const { limiter, look } = open(adaptive({ load: () => (report(request.getStore()), 0) }));
+    await request.run('the first request', look);
+    expect(await seen).toBeUndefined();
+    await limiter.close();
+  });
+
+  test.each([
+    ['removed', (limiter) => limiter.update({})],
+    ['made another kind', (limiter) => limiter.update({ load: { limit: 1, window: '1s' } })],
+    ['switched off', (limiter) => limiter.setMode('load', 'off')],
+    ['closed', (limiter) => limiter.close()],
+  ])('leaves load() alone once the policy is %s', async (_, end) => {
+    const load = jest.fn(() => 0);
+    const { limiter, look } = open(adaptive({ load }));
+    await look();
+    await pass(100);
+    await end(limiter);
+    await pass(1000);
+    expect(load).toHaveBeenCalledTimes(1);
+  });
+
+  test('is not started by a call after close', async () => {
+    const { limiter, look } = open(adaptive());
+    await limiter.close();
+    const timers = jest.getTimerCount();
+    await look();
+    expect(jest.getTimerCount()).toBe(timers);
+  });
+
+  test('follows an update without waiting for a request', async () => {
+    const { limiter, look, status } = open(adaptive());
+    await look();
+    limiter.update(adaptive({ limit: 5, ceiling: 5 }));
+    await pass(100);
+    expect(status().adaptiveLimit).toBe(5);
+  });
+});

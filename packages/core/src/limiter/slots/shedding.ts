@@ -6,7 +6,8 @@ import { answer, OVERLOADED, UNKNOWN_WAIT_MS, type Claim } from '../../stores/cl
 import type { Notes } from '../../stores/types';
 import { messageOf } from '../../support/errors';
 import type { Log } from '../../support/log';
-import { unref } from '../../support/timers';
+import { repeatWhileAlive } from '../../support/timers';
+import type { Registry } from '../registry';
 import { AdaptiveLimit } from './adaptive-limit';
 
 const PERIOD_MS = 100;
@@ -24,19 +25,29 @@ interface Slot {
 
 const startingLimit = (policy: CompiledPolicy) => policy.budgetFor(undefined).rule.limit;
 
+const endPeriod = (shedding: Shedding) => shedding.endPeriod();
+
 export class Shedding {
-  private readonly limits = new Map<string, { policy: CompiledPolicy; limit: AdaptiveLimit }>();
+  private readonly limits = new Map<string, AdaptiveLimit>();
   private readonly slots = new Map<Claim, Slot>();
-  private timer: ReturnType<typeof setInterval> | undefined;
+  private stopTimer: (() => void) | undefined;
   private periodStartedAtMs = 0;
   private periods = 0;
   private endOfTurn: Promise<void> | undefined;
 
   constructor(
+    private readonly registry: Registry,
     private readonly notes: Notes,
     private readonly instanceId: string,
     private readonly log: Log,
-  ) {}
+  ) {
+    // The timer starts with the policy: started by a request, it would keep that request's context alive.
+    registry.constrain((policy) => {
+      if (!policy.adaptive || this.stopTimer) return;
+      this.periodStartedAtMs = performance.now();
+      this.stopTimer = repeatWhileAlive<Shedding>(this, PERIOD_MS, endPeriod);
+    });
+  }
 
   /** Answers the claim and, if `take`, holds its slots until `free`. */
   admit(claim: Claim, priority: Priority, take: boolean): void {
@@ -80,7 +91,7 @@ export class Shedding {
   }
 
   status(policy: CompiledPolicy): { inFlight: number; adaptiveLimit: number } {
-    const limit = this.limits.get(policy.name)?.limit;
+    const limit = this.limits.get(policy.name);
     return {
       inFlight: limit?.inFlight ?? 0,
       adaptiveLimit: Math.floor(limit?.limit ?? startingLimit(policy)),
@@ -88,29 +99,26 @@ export class Shedding {
   }
 
   close(): void {
-    clearInterval(this.timer);
+    this.stopTimer?.();
   }
 
   private limitOf(policy: CompiledPolicy): AdaptiveLimit {
-    let running = this.limits.get(policy.name);
-    if (!running)
-      this.limits.set(policy.name, (running = { policy, limit: new AdaptiveLimit(startingLimit(policy)) }));
-    running.policy = policy;
-    if (this.timer === undefined) {
-      this.periodStartedAtMs = performance.now();
-      this.timer = unref(setInterval(() => this.endPeriod(), PERIOD_MS));
-    }
-    return running.limit;
+    let limit = this.limits.get(policy.name);
+    if (!limit) this.limits.set(policy.name, (limit = new AdaptiveLimit(startingLimit(policy))));
+    return limit;
   }
 
-  private endPeriod(): void {
+  endPeriod(): void {
     const nowMs = performance.now();
     const eventLoopDelayMs = nowMs - this.periodStartedAtMs - PERIOD_MS;
     this.periodStartedAtMs = nowMs;
     const sharing = ++this.periods % PERIODS_PER_SHARING === 0;
     if (sharing) for (const [claim, slot] of this.slots) if (slot.lapsesAtMs <= nowMs) this.free(claim);
-    for (const { policy, limit } of this.limits.values()) {
-      const settings = policy.adaptive!;
+    for (const [name, limit] of this.limits) {
+      const policy = this.registry.find(name);
+      const settings = policy?.adaptive;
+      if (!settings) this.limits.delete(name);
+      if (!settings || policy.mode === 'off' || startingLimit(policy) === 0) continue;
       const signal = Math.max(
         eventLoopDelayMs / (settings.maxEventLoopDelayMs ?? Infinity),
         this.loadOf(policy),
