@@ -118,6 +118,26 @@ describe('a load() that gives no number', () => {
   });
 });
 
+describe('a shared limit', () => {
+  async function share(...own) {
+    const store = memoryStore();
+    const fleet = own.map((options) => open(adaptive({ shared: true, ...options }), store));
+    for (const { look } of fleet) await look();
+    await pass(2000);
+    return fleet.map(({ status }) => status().adaptiveLimit);
+  }
+
+  test("moves halfway to the fleet's mean", async () => {
+    // The second hears the first in both rounds, and the first hears the second only in the later one.
+    expect(await share({ limit: 20 }, { limit: 100 })).toEqual([40, 65]);
+    expect(await share({ limit: 20, shared: false }, { limit: 100 })).toEqual([20, 100]);
+  });
+
+  test("stays within this instance's own bounds", async () => {
+    expect(await share({ limit: 20, ceiling: 25 }, { limit: 100, floor: 90 })).toEqual([25, 90]);
+  });
+});
+
 describe('the timer', () => {
   test("runs outside any request's context", async () => {
     jest.useRealTimers();

@@ -1,6 +1,6 @@
 // Runs the adaptive policies: admits claims, times the requests, and feeds each limit its signals.
 import { ALLOWED, TOO_COSTLY } from '../../algorithms/model';
-import type { CompiledPolicy } from '../../policy/compiled';
+import type { AdaptiveSettings, CompiledPolicy } from '../../policy/compiled';
 import type { Priority } from '../../policy/types';
 import { answer, OVERLOADED, UNKNOWN_WAIT_MS, type Claim } from '../../stores/claim';
 import type { Notes } from '../../stores/types';
@@ -27,7 +27,11 @@ const startingLimit = (policy: CompiledPolicy) => policy.budgetFor(undefined).ru
 
 const endPeriod = (shedding: Shedding) => shedding.endPeriod();
 
+let limitersMade = 0;
+
 export class Shedding {
+  /** Tells apart the limiters of one store, which share its instance id. */
+  private readonly number = ++limitersMade;
   private readonly limits = new Map<string, AdaptiveLimit>();
   private readonly slots = new Map<Claim, Slot>();
   private stopTimer: (() => void) | undefined;
@@ -125,7 +129,7 @@ export class Shedding {
       );
       limit.adjust(settings, startingLimit(policy), signal);
       // While the store is down, each instance goes by its own signals alone.
-      if (sharing && settings.shared) this.share(policy.name, limit).catch(() => undefined);
+      if (sharing && settings.shared) this.share(name, limit, settings).catch(() => undefined);
     }
   }
 
@@ -146,11 +150,21 @@ export class Shedding {
   }
 
   /** Moves halfway to the fleet's mean. */
-  private async share(name: string, limit: AdaptiveLimit): Promise<void> {
+  private async share(
+    name: string,
+    limit: AdaptiveLimit,
+    { floor, ceiling }: AdaptiveSettings,
+  ): Promise<void> {
     const table = `adaptive:${name}`;
-    await this.notes.put(table, this.instanceId, String(limit.limit), SHARED_VALUE_TTL_MS);
+    await this.notes.put(
+      table,
+      `${this.instanceId}.${this.number}`,
+      String(limit.limit),
+      SHARED_VALUE_TTL_MS,
+    );
     const values = [...(await this.notes.read(table)).values()].map(Number).filter((value) => value >= 1);
-    if (values.length > 1)
-      limit.limit = (limit.limit + values.reduce((sum, value) => sum + value) / values.length) / 2;
+    if (values.length < 2) return;
+    const mean = values.reduce((sum, value) => sum + value) / values.length;
+    limit.limit = Math.min(ceiling, Math.max(floor, (limit.limit + mean) / 2));
   }
 }
