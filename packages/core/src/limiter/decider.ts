@@ -3,10 +3,11 @@ import { ALLOWED, LEASES } from '../algorithms/model';
 import { CONSUME, PEEK, RECHARGE, REFUND } from '../algorithms/operations';
 import type { CompiledPolicy } from '../policy/compiled';
 import type { Priority } from '../policy/types';
-import { followUp, refuses, type Claim } from '../stores/claim';
+import { askAgain, followUp, refuses, type Claim } from '../stores/claim';
 import { bindingLimit, Outcome, type Ledger } from './decision';
 import type { EngineStatus } from './engine-types';
 import type { Events } from './events';
+import type { Registry } from './registry';
 import type { Runner } from './runner';
 import { Leases } from './slots/leases';
 import { SlotQueues } from './slots/queues';
@@ -34,11 +35,11 @@ export class Decider implements Ledger {
     private readonly runner: Runner,
     private readonly shedding: Shedding,
     private readonly events: Events,
+    registry: Registry,
   ) {
     this.leases = new Leases(runner);
     this.queues = new SlotQueues((operation, claims) => {
-      // An earlier attempt may have been made on the fallback.
-      for (const claim of claims) Object.assign(claim, { weight: 1, degraded: false, overflowed: false });
+      for (const claim of claims) askAgain(claim, registry.successorOf(claim.budget));
       return runner.run(operation, claims);
     });
   }

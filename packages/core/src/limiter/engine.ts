@@ -75,7 +75,7 @@ export class LimiterEngine implements Engine {
       this.runner = { run: (operation, claims) => void store.apply(operation, claims) };
     }
     const shedding = new Shedding(this.registry, this.notes, this.instanceId, this.log);
-    this.decider = new Decider(this.runner, shedding, this.events);
+    this.decider = new Decider(this.runner, shedding, this.events, this.registry);
     if (given.store === undefined) warnOfMemoryInProduction(this.log);
   }
 

@@ -1,5 +1,5 @@
 import { checkDistinct, compilePolicies, compilePolicy } from '../policy/compile';
-import type { CompiledPolicy } from '../policy/compiled';
+import type { Budget, CompiledPolicy } from '../policy/compiled';
 import type { Mode, Policies, Policy } from '../policy/types';
 import { ConfigError, show, suggest } from '../policy/validate';
 import { WeirgateError } from '../support/errors';
@@ -23,6 +23,19 @@ export class Registry {
 
   find(name: string): CompiledPolicy | undefined {
     return this.byName.get(name);
+  }
+
+  /** What has become of a budget through updates and switches. Itself, if nothing now counts on the same state. */
+  successorOf(budget: Budget): Budget {
+    const policy = this.find(budget.policy.name);
+    if (policy === budget.policy || policy?.algorithm !== budget.policy.algorithm) return budget;
+    try {
+      const next = policy.budgetFor(budget.plan, budget.overrides);
+      return next.variant === budget.variant ? next : budget;
+    } catch {
+      // Its overrides do not fit the new policy, which the customer's next call reports.
+      return budget;
+    }
   }
 
   all(): CompiledPolicy[] {

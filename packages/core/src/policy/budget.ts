@@ -95,6 +95,7 @@ export function createBudget(
   return {
     policy,
     plan,
+    overrides: undefined,
     variant: `${algorithm}${plan ?? ''}`,
     rule: { algorithm, limit, windowMs, capacity, maxWaitMs, shadow, lockout },
     windowMs: unlimited || policy.holdsSlots ? 0 : windowMs === CALENDAR_MONTH ? 30 * DAY_MS : windowMs,

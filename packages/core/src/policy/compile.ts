@@ -115,7 +115,10 @@ function overriding(policy: CompiledPolicy): (base: Budget, overrides: Allowance
     let budget = cache.get(key);
     if (!budget) {
       if (cache.size >= MAX_CACHED_OVERRIDES) cache.clear();
-      cache.set(key, (budget = compile(base, overrides)));
+      budget = Object.assign(compile(base, overrides), {
+        overrides: overrides === 'unlimited' ? overrides : { ...overrides },
+      });
+      cache.set(key, budget);
     }
     return budget;
   };

@@ -7,6 +7,8 @@ export interface Budget {
   readonly policy: CompiledPolicy;
   /** Undefined for a policy without plans. */
   readonly plan: string | undefined;
+  /** The customer's own numbers, if any were laid over the plan's. */
+  readonly overrides: Allowance | 'unlimited' | undefined;
   /** Names the stored state within the policy: each plan has its own, and a new algorithm starts afresh. */
   readonly variant: string;
   readonly rule: Rule;

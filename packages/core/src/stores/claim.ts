@@ -74,6 +74,12 @@ export function followUp(claim: Claim, cost: number): Claim {
   return next;
 }
 
+/** Readies an uncharged claim to be asked again, under `budget`. An earlier attempt may have been made on the fallback. */
+export function askAgain(claim: Claim, budget: Budget): void {
+  const cost = budget.unlimited ? 0 : claim.askedCost;
+  Object.assign(claim, { budget, rule: budget.rule, cost, weight: 1, degraded: false, overflowed: false });
+}
+
 export const refuses = (claim: Claim): boolean => claim.verdict !== ALLOWED && !claim.rule.shadow;
 
 /** Gives a claim an answer that no store worked out. Nothing is charged. */

@@ -45,6 +45,19 @@ describe.each(STORES)('on %s', (kind) => {
     expect(await burst(limiter, 'c', 'k', 5)).toBe(1);
   });
 
+  test.each([
+    ['a raised limit', (limiter) => limiter.update({ c: slots({ limit: 4 }) })],
+    ['a switch to shadow', (limiter) => limiter.setMode('c', 'shadow')],
+    ['a switch to off', (limiter) => limiter.setMode('c', 'off')],
+  ])('%s lets in those who are waiting', async (_, change) => {
+    const { limiter } = open(kind, { c: slots() });
+    await limiter.consume('c', 'k');
+    const admitted = burst(limiter, 'c', 'k', 3);
+    await queued(limiter);
+    await change(limiter);
+    expect(await admitted).toBe(3);
+  });
+
   test('a waiter keeps its overrides through an update, and its policy if that is removed', async () => {
     const { limiter } = open(kind, { c: slots(), d: slots() });
     const overrides = { limit: 2 };
