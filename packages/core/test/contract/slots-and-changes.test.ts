@@ -71,4 +71,15 @@ describe.each(STORES)('on %s', (kind) => {
       { allowed: true, remaining: 0 },
     ]);
   });
+
+  test('a request that takes no slot does not wait behind those that do', async () => {
+    const { limiter } = open(kind, { c: slots() });
+    await limiter.consume('c', 'k');
+    void limiter.consume('c', 'k');
+    await queued(limiter);
+    const free = [{ cost: 0 }, { overrides: 'unlimited' }].map((options) =>
+      limiter.consume('c', 'k', { ...options, signal: AbortSignal.abort() }),
+    );
+    expect(await Promise.all(free)).toMatchObject([{ allowed: true }, { allowed: true }]);
+  });
 });

@@ -17,7 +17,7 @@ interface Waiter {
 
 const lineName = (claim: Claim) =>
   `${claim.budget.policy.name}\n${claim.budget.variant}\n${clientName(claim)}`;
-const mayQueue = (claim: Claim) => claim.budget.policy.queueMs > 0 && !claim.rule.shadow;
+const mayQueue = (claim: Claim) => claim.budget.policy.queueMs > 0 && claim.cost > 0 && !claim.rule.shadow;
 
 /** The claim to wait for, if waiting for slots could turn this refusal round. */
 function blockerOf(claims: readonly Claim[]): Claim | undefined {
