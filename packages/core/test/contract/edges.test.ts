@@ -5,6 +5,13 @@ const { open } = useStores();
 const CENTURY_MS = 36_525 * 86_400_000;
 
 describe.each(STORES)('on %s', (kind) => {
+  test('a call made before close is answered by the store, even the very first', async () => {
+    const { limiter, join } = open(kind, { p: { limit: 5, window: '1h' } });
+    const [decision] = await Promise.all([limiter.consume('p', 'k'), limiter.close()]);
+    expect(decision).toMatchObject({ allowed: true, degraded: false });
+    expect((await join().peek('p', 'k')).remaining).toBe(4);
+  });
+
   describe.each(RATE_ALGORITHMS)('%s', (algorithm) => {
     const extra = algorithm === 'leaky-bucket' ? 1 : 0;
 

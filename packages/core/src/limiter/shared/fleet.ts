@@ -57,8 +57,10 @@ export class Fleet {
     if (isMisconfiguration(this.outage?.error)) throw this.outage.error;
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.stopBeating();
+    // The first calls are waiting for this too, and go ahead of us.
+    await this.joining;
     this.membership.leave();
     return this.stopWatching();
   }
