@@ -1,4 +1,4 @@
-import { checkDistinct, compilePolicies, compilePolicy } from '../policy/compile';
+import { checkDistinct, compilePolicies, compilePolicy, inMode } from '../policy/compile';
 import type { Budget, CompiledPolicy } from '../policy/compiled';
 import type { Mode, Policies, Policy } from '../policy/types';
 import { ConfigError, show, suggest } from '../policy/validate';
@@ -79,13 +79,9 @@ export class Registry {
   /** Takes the fleet's switches, and compiles again only the policies whose mode they change. */
   switchModes(modes: ReadonlyMap<string, Mode>): void {
     this.switchedModes = modes;
-    for (const { name, source, parsed, mode } of this.byName.values()) {
-      const next = this.modeOf(parsed.mode ?? 'enforce', name);
-      if (next !== mode)
-        this.byName.set(
-          name,
-          compilePolicy(name, source, ['policies', name], () => next),
-        );
+    for (const [name, policy] of this.byName) {
+      const mode = this.modeOf(policy.parsed.mode ?? 'enforce', name);
+      if (mode !== policy.mode) this.byName.set(name, inMode(policy, mode));
     }
   }
 

@@ -135,6 +135,18 @@ export function compilePolicy(
 ): CompiledPolicy {
   validate(policyNameSchema, name, path);
   const parsed = validate(policySchema, source, path);
+  return assemble({ name, source, parsed }, modeOf(parsed.mode ?? 'enforce'), path);
+}
+
+/** The same policy in another mode. It does not read `source` again, which the app may have changed since. */
+export const inMode = (policy: CompiledPolicy, mode: Mode): CompiledPolicy =>
+  assemble(policy, mode, ['policies', policy.name]);
+
+function assemble(
+  { name, source, parsed }: Pick<CompiledPolicy, 'name' | 'source' | 'parsed'>,
+  mode: Mode,
+  path: Path,
+): CompiledPolicy {
   const algorithm = algorithmOf(parsed);
   checkFit(parsed, algorithm, path);
   const adaptive = algorithm === 'adaptive' ? adaptiveOf(parsed, path) : undefined;
@@ -143,7 +155,6 @@ export function compilePolicy(
     named &&
     [named].flat().flatMap((each): KeySource[] => (each === 'client' ? ['apiKey', 'user', 'ip'] : [each]));
   const plans = new Map<string, Budget | 'unlimited'>();
-  const mode = modeOf(parsed.mode ?? 'enforce');
   const policy: Unfrozen<CompiledPolicy> = {
     name,
     source,

@@ -12,6 +12,15 @@ describe.each(STORES)('on %s', (kind) => {
     expect((await join().peek('p', 'k')).remaining).toBe(4);
   });
 
+  test('a switch of mode keeps the policy in force, whatever became of the object that gave it', async () => {
+    const policies = { p: { limit: 5, window: '1h' } };
+    const { limiter } = open(kind, policies);
+    policies.p.window = 'soon';
+    expect(() => limiter.update(policies)).toThrow(/window/);
+    await limiter.setMode('p', 'shadow');
+    expect((await limiter.peek('p', 'k')).limits).toMatchObject([{ shadow: true, windowMs: 3_600_000 }]);
+  });
+
   describe.each(RATE_ALGORITHMS)('%s', (algorithm) => {
     const extra = algorithm === 'leaky-bucket' ? 1 : 0;
 
