@@ -1,7 +1,7 @@
 // GCRA, as a token bucket and as a leaky bucket. The debt is kept in cost units, `spent + extra / windowMs` as
 // of `atMs`, rather than as a time, so it still means the same after a deploy changes the rate.
 import { mulDiv, mulMod } from './arithmetic';
-import { LEAKY_BUCKET, type Algorithm, type Rule, type State, type Step } from './model';
+import { FOREVER_MS, LEAKY_BUCKET, type Algorithm, type Rule, type State, type Step } from './model';
 
 /** A leaky bucket is a bucket of one unit that may be booked `maxWaitMs` ahead. */
 function burstOf(rule: Rule): number {
@@ -23,7 +23,9 @@ function bucketRoom(state: State, rule: Rule, atMs: number): number {
 }
 
 function bucketFitsAtMs(state: State, rule: Rule, _atMs: number, cost: number): number {
-  return drainedAtMs(state, rule, state.spent + cost - burstOf(rule)) - rule.maxWaitMs;
+  const fitsAtMs = drainedAtMs(state, rule, state.spent + cost - burstOf(rule)) - rule.maxWaitMs;
+  // The state expires by then, however deep its overdraft.
+  return Math.min(fitsAtMs, state.atMs + FOREVER_MS);
 }
 
 function bucketCharge(state: State, rule: Rule, atMs: number, cost: number): void {

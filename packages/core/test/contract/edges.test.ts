@@ -21,6 +21,14 @@ describe.each(STORES)('on %s', (kind) => {
     expect((await limiter.peek('p', 'k')).limits).toMatchObject([{ shadow: true, windowMs: 3_600_000 }]);
   });
 
+  test('the deepest overdraft is a wait of a century', async () => {
+    const { limiter, clock } = open(kind, { p: { limit: 1, window: '1y' } });
+    await (await limiter.consume('p', 'k')).settle(1e12);
+    expect(await limiter.consume('p', 'k')).toMatchObject({ retryAfterMs: CENTURY_MS, resetMs: CENTURY_MS });
+    clock.advance(CENTURY_MS - 1);
+    expect(await limiter.consume('p', 'k')).toMatchObject({ allowed: false });
+  });
+
   describe.each(RATE_ALGORITHMS)('%s', (algorithm) => {
     const extra = algorithm === 'leaky-bucket' ? 1 : 0;
 
