@@ -41,6 +41,8 @@ export interface Entries {
   append(atMs: number, cost: number): void;
   /** Takes up to `cost` out of the entry at `atMs` and returns what it took. */
   take(atMs: number, cost: number): number;
+  /** The cost of the entries up to and including `atMs`. */
+  costThrough(atMs: number): number;
   /** Drops entries up to and including `atMs` and returns their cost. */
   dropThrough(atMs: number): number;
   /** The time of the entry at which costs, summed from the oldest, reach `cost`. */
@@ -121,8 +123,8 @@ export interface LoadedStep extends Step {
  * @noSelf
  */
 export interface Algorithm {
-  /** Units that fit now; negative when overdrawn. */
-  room: (state: State, rule: Rule, atMs: number) => number;
+  /** Units that fit now; negative when overdrawn. A mere look, perhaps without the key's own overrides, drops nothing. */
+  room: (state: State, rule: Rule, atMs: number, looking: boolean) => number;
   /** The first time at which `cost` fits, given that it does not now but is within capacity. */
   fitsAtMs: (state: State, rule: Rule, atMs: number, cost: number) => number;
   /** Spends `cost` without looking for room. The caller then moves `state.atMs`. */

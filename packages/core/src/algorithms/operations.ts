@@ -53,10 +53,10 @@ function clearState(state: State): void {
 }
 
 /** Sets the verdict, and leaves in `remaining` the room before any charge. */
-function check(step: LoadedStep, nowMs: number, mayOffend: boolean): void {
+function check(step: LoadedStep, nowMs: number, mayOffend: boolean, looking: boolean): void {
   const { rule, state } = step;
   const atMs = state.atMs > nowMs ? state.atMs : nowMs;
-  const room = rule.limit > 0 ? algorithmOf(rule).room(state, rule, atMs) : 0;
+  const room = rule.limit > 0 ? algorithmOf(rule).room(state, rule, atMs, looking) : 0;
   // A share too small for one request still admits it when wholly unspent, and then carries the debt.
   const weighted = step.cost * step.weight;
   const needed = weighted < rule.capacity ? weighted : rule.capacity;
@@ -157,7 +157,7 @@ export function operate<Steps, Held extends LoadedStep>(
   // The first step's own check, below, is the last word on the whole decision.
   for (let index = 1; index < count && allowed; index++) {
     const step = load(steps, index, operation, nowMs);
-    check(step, nowMs, false);
+    check(step, nowMs, false, false);
     if (step.verdict !== ALLOWED && !step.rule.shadow) allowed = false;
     save(step, false, operation, nowMs);
   }
@@ -165,7 +165,7 @@ export function operate<Steps, Held extends LoadedStep>(
     const step = load(steps, index, operation, nowMs);
     if (operation > PEEK) adjust(operation, step, nowMs);
     if (operation < RESET) {
-      check(step, nowMs, consuming);
+      check(step, nowMs, consuming, operation === PEEK);
       if (step.verdict !== ALLOWED && !step.rule.shadow) allowed = false;
       if ((allowed && step.verdict === ALLOWED) || operation === RECHARGE) charge(step, nowMs, epoch);
       else if (consuming && !allowed && step.delayMs === 0) step.delayMs = steadyMs(step, nowMs);

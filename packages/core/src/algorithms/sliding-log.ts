@@ -10,8 +10,10 @@ function noteRemoval(state: State, removedCost: number): void {
   state.changed = true;
 }
 
-function logRoom(state: State, rule: Rule, atMs: number): number {
+function logRoom(state: State, rule: Rule, atMs: number, looking: boolean): number {
   if (state.spent > 0 && state.extra <= atMs - rule.windowMs) {
+    if (looking)
+      return rule.limit - Math.max(0, state.spent - state.entries!.costThrough(atMs - rule.windowMs));
     noteRemoval(state, state.entries!.dropThrough(atMs - rule.windowMs));
   }
   return rule.limit - state.spent;

@@ -52,5 +52,14 @@ describe.each(STORES)('on %s', (kind) => {
       clock.advance(1);
       expect((await limiter.consume('p', 'k', { cost })).allowed).toBe(true);
     });
+
+    test("a peek without a customer's longer window forgets nothing that they spent", async () => {
+      const { limiter, clock } = open(kind, { p: { algorithm, limit: 5, window: '1s' } });
+      const overrides = { window: '1h' };
+      await limiter.consume('p', 'k', { cost: 5, overrides });
+      clock.advance(2000);
+      expect((await limiter.peek('p', 'k')).remaining).toBe(5 + extra);
+      expect((await limiter.peek('p', 'k', { overrides })).remaining).toBe(extra);
+    });
   });
 });

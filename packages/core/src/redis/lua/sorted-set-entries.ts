@@ -33,6 +33,11 @@ function sortedSetEntries(): Entries {
     if (member !== undefined) redis.call('ZREM', logKey, member);
     return before - after;
   };
+  const costThrough = (atMs: number): number => {
+    let cost = 0;
+    for (const member of run('ZRANGEBYSCORE', 0, atMs)) cost += costIn(member);
+    return cost;
+  };
   return {
     add: (atMs, cost) => {
       change(atMs, cost);
@@ -41,9 +46,9 @@ function sortedSetEntries(): Entries {
       run('ZADD', atMs, string.format('%d:%d', atMs, cost));
     },
     take: (atMs, cost) => change(atMs, -cost),
+    costThrough: (atMs) => costThrough(atMs),
     dropThrough: (atMs) => {
-      let dropped = 0;
-      for (const member of run('ZRANGEBYSCORE', 0, atMs)) dropped += costIn(member);
+      const dropped = costThrough(atMs);
       run('ZREMRANGEBYSCORE', 0, atMs);
       return dropped;
     },

@@ -27,6 +27,13 @@ export class MemoryEntries implements Entries {
     return taken;
   }
 
+  costThrough(atMs: number): number {
+    let cost = 0;
+    for (let at = this.head; at < this.pairs.length && this.pairs[at] <= atMs; at += 2)
+      cost += this.pairs[at + 1];
+    return cost;
+  }
+
   dropThrough(atMs: number): number {
     const { pairs } = this;
     let dropped = 0;
