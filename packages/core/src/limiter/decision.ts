@@ -27,6 +27,7 @@ function reasonOf({ verdict, budget }: Claim): Reason {
   return budget.quota ? 'quota' : 'rate';
 }
 
+const isDegraded = (claim: Claim) => claim.degraded;
 const remainingOf = (claim: Claim) =>
   claim.budget.unlimited && claim.verdict === ALLOWED ? Infinity : claim.remaining;
 const retryAfterMsOf = (claim: Claim) => (claim.verdict === TOO_COSTLY ? Infinity : claim.retryAfterMs);
@@ -95,8 +96,8 @@ export class Outcome implements Decision {
     let tightest: Claim | undefined;
     for (let index = 0; index < claims.length; index++) {
       const claim = claims[index];
-      if (claim.degraded) degraded = true;
       if (claim.rule.shadow) continue;
+      if (claim.degraded) degraded = true;
       if (claim.verdict !== ALLOWED) {
         allowed = false;
         retryAfterMs = Math.max(retryAfterMs, retryAfterMsOf(claim));
@@ -110,7 +111,7 @@ export class Outcome implements Decision {
     this.retryAfterMs = retryAfterMs;
     this.resetMs = tightest === undefined ? 0 : resetMsOf(tightest);
     this.delayMs = allowed ? delayMs : 0;
-    this.degraded = degraded;
+    this.degraded = tightest === undefined ? claims.some(isDegraded) : degraded;
     this.#claims = claims;
     this.#ledger = ledger;
   }
