@@ -150,8 +150,11 @@ export class Passage<Request, Response> implements DecisionOptions {
     if (whole.overrides !== undefined) policy.budgetFor(whole.plan, whole.overrides);
     const { gate, perCall, confirms } = this.plan;
     let paid: Charge | undefined;
-    if (confirms?.includes(policy.name)) paid = this.visit.confirm(gate.limiter, policy.name, whole.key);
-    else if (!perCall) paid = this.visit.paidTo(gate.limiter, policy.name, whole.key);
+    if (confirms?.includes(policy.name)) {
+      // A CAPTCHA is good for one use, so `onRefused` must not be asked again.
+      if (this.visit.wasWaived(gate.limiter, policy.name)) return undefined;
+      paid = this.visit.confirm(gate.limiter, policy.name, whole.key);
+    } else if (!perCall) paid = this.visit.paidTo(gate.limiter, policy.name, whole.key);
     let asked: LimitRequest | undefined = whole;
     if (paid && totalCost <= paid.totalCost) asked = undefined;
     // Asked in whole, a cost that can never fit is refused as such.

@@ -47,6 +47,7 @@ export class Visit {
   /** What `request.rateLimit` reads on Express. */
   exposed: unknown = undefined;
   #answers: Map<object, Answers> | undefined = undefined;
+  #waived: Charge[] | undefined;
 
   answersFor(gate: object): Answers {
     let answers = (this.#answers ??= new Map<object, Answers>()).get(gate);
@@ -93,7 +94,14 @@ export class Visit {
 
   /** Drops a refusal that the app has waived, so that later stages neither report it nor wait for it. */
   forget(decision: Decision): void {
+    (this.#waived ??= []).push(...this.charges.filter((charge) => charge.decision === decision));
     this.charges = this.charges.filter((charge) => charge.decision !== decision);
+  }
+
+  wasWaived(limiter: Limiter, policy: string): boolean {
+    return (
+      this.#waived?.some((charge) => charge.limiter === limiter && charge.asked.policy === policy) ?? false
+    );
   }
 
   /** Ends a call, so that the next one that the same object stands for pays and is identified afresh. */
