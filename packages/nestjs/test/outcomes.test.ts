@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { Catch, Controller, Get, Query, Sse, UseFilters, UseGuards, UseInterceptors } from '@nestjs/common';
 import { RateLimit } from '@weirgate/nestjs';
 import { catchError, NEVER, of, startWith } from 'rxjs';
@@ -57,6 +58,17 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       expect(await statuses(`/${path}?password=wrong`, 3)).toEqual([200, 200, 429]);
     },
   );
+
+  it('leaves the response to an onRefused whose answer starts later', async () => {
+    function onRefused(_request, response) {
+      const page = Readable.from(['solve ', 'this']);
+      if (platform === 'fastify') response.send(page);
+      else page.pipe(response);
+    }
+    const options = { policies: { slots: perMinute(0) }, onRefused };
+    const { send } = await startApp({ platform, controllers: [Things], options });
+    expect(await send('/throws')).toMatchObject({ status: 429, text: 'solve this' });
+  });
 
   it('frees a slot when the handler or a guard throws', async () => {
     const { statuses } = await start();

@@ -3,6 +3,7 @@ import type { Decision } from '../../limiter/types';
 import { after, type Soon } from '../awaitable';
 import type { Passage, Verdict } from '../request/passage';
 import type { Charge, Visit } from '../request/visit';
+import { watchAnswering } from './answering';
 import { clearHeaders, isReported, tightestFirst, writeHeaders } from './headers';
 import { refusal, type StopReply } from './problem';
 
@@ -37,14 +38,16 @@ function waitForRetry({ charges }: Visit, decision: Decision): Soon<number> {
 async function askApp(
   stop: StopReply,
   reply: ServerResponse,
+  response: unknown,
   ask: () => unknown,
 ): Promise<StopReply | undefined> {
   const { statusCode } = reply;
+  const isAnswering = watchAnswering(response, reply);
   let stands = false;
   stop.prepare(reply);
   try {
     const answer = await ask();
-    if (reply.headersSent || reply.writableEnded) stop.outcome = 'answered';
+    if (isAnswering()) stop.outcome = 'answered';
     stands = answer !== 'allow' || stop.outcome === 'answered';
     return stands ? stop : undefined;
   } finally {
@@ -70,14 +73,14 @@ export function refuse<Request, Response>(passage: Passage<Request, Response>, d
       stop.prepare(reply);
       return stop;
     }
-    return askApp(stop, reply, () => onRefused(arrival.request, arrival.response, decision)).then(
-      (verdict) => {
-        if (verdict) return verdict;
-        visit.forget(decision);
-        clearHeaders(reply);
-        writeHeaders(reply, visit.lines());
-        return passage.goOn();
-      },
-    );
+    return askApp(stop, reply, arrival.response, () =>
+      onRefused(arrival.request, arrival.response, decision),
+    ).then((verdict) => {
+      if (verdict) return verdict;
+      visit.forget(decision);
+      clearHeaders(reply);
+      writeHeaders(reply, visit.lines());
+      return passage.goOn();
+    });
   });
 }
