@@ -1,3 +1,4 @@
+import { createReadStream, readFile, readFileSync } from 'node:fs';
 import { once } from 'node:events';
 import request from 'supertest';
 import { memoryStore } from '@weirgate/core';
@@ -62,6 +63,25 @@ describe.each(['express4', 'express'])('%s', (name) => {
     expect(await statuses(mounted, '/health', '/health/live')).toEqual([429, 200]);
     const catchAll = express().all(name === 'express' ? '/*all' : '*', rateLimit(perHour(0)), ok);
     expect(await statuses(catchAll, '/health', '/other')).toEqual([200, 429]);
+  });
+
+  test('a route that passed a probe on does not put it under a later limit', async () => {
+    const app = express().get('/:page', (_req, _res, next) => next());
+    app.use(rateLimit(perHour(0)), ok);
+    expect(await statuses(app, '/healthz', '/other')).toEqual([200, 429]);
+    const placed = express().get('/:page', rateLimit(perHour(0)), ok);
+    expect(await statuses(placed, '/healthz')).toEqual([429]);
+  });
+
+  test.each([
+    ['render', (res) => res.render(__filename)],
+    ['sendFile', (res) => res.sendFile(__filename)],
+    ['pipe', (res) => void createReadStream(__filename).pipe(res)],
+  ])('onRefused can answer by %s, which starts the response later', async (_, answer) => {
+    const app = express().engine('ts', (path, _options, done) => readFile(path, 'utf8', done));
+    app.use(rateLimit({ ...perHour(0), onRefused: (_req, res) => answer(res.type('text')) }), ok);
+    const { text } = await request(app).get('/').expect(429);
+    expect(text).toBe(readFileSync(__filename, 'utf8'));
   });
 
   test('a mounted app inherits the proxy setting, and its decision stays on the request', async () => {
