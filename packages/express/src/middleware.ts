@@ -1,5 +1,6 @@
 import { ConfigError, type Decision, type Limiter } from '@weirgate/core';
 import {
+  asError,
   createGate,
   createInlineGate,
   type Explanation,
@@ -47,19 +48,16 @@ export interface Limit<Name extends string = string> extends Inspectable<Name> {
 function toMiddleware(stage: Stage<Request, Response>): Middleware {
   const proceed = (stop: Stop | undefined, response: Response, next: NextFunction): void =>
     stop ? stop.send(response) : next();
-  // Express reads a falsy error, 'route' and 'router' as leave to go on, which would skip the limit.
-  const fail = (error: unknown, next: NextFunction): void =>
-    next(typeof error === 'object' && error !== null ? error : new Error(String(error)));
 
   return function weirgate(request, response, next) {
     let verdict;
     try {
       verdict = stage.run(request as Request, response as Response);
     } catch (error) {
-      return fail(error, next);
+      return next(asError(error));
     }
     if (!(verdict instanceof Promise)) return proceed(verdict, response as Response, next);
-    verdict.then((stop) => proceed(stop, response as Response, next)).catch((error) => fail(error, next));
+    verdict.then((stop) => proceed(stop, response as Response, next)).catch((error) => next(asError(error)));
   };
 }
 

@@ -170,6 +170,17 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       startApp({ platform, controllers: [Things], options: { policies, edge: ['wall', 'other'] }, ...more });
     const malformed = { headers: { 'content-type': 'application/json' }, body: '{' };
 
+    it.each([undefined, 'route'])('is not skipped by a callback that fails with %p', async (reason) => {
+      const throws = () => {
+        throw reason;
+      };
+      for (const by of [throws, async () => throws()]) {
+        const options = { policies: { wall: perMinute(3, { by }), other: perMinute(3) }, edge: 'wall' };
+        const { statuses } = await start({ options });
+        expect(await statuses('POST /things', 1)).toEqual([500]);
+      }
+    });
+
     it('counts 404s and malformed bodies, and keeps CORS headers', async () => {
       const { send, statuses } = await start({ setUp: (app) => app.enableCors() });
       expect(await statuses('/nowhere', 1)).toEqual([404]);

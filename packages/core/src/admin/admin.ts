@@ -1,4 +1,5 @@
 import { STATUS_CODES, type ServerResponse } from 'node:http';
+import { asError } from '../http/awaitable';
 import type { Framework, Gate } from '../http/types';
 import { engineOf } from '../limiter/limiter';
 import type { Limiter } from '../limiter/types';
@@ -125,8 +126,7 @@ export function createAdmin<Request extends object, Response extends Pick<Server
     } catch (error) {
       if (error instanceof Problem) return problemReply(error);
       if (raw.destroyed) return undefined;
-      // Frameworks read a falsy error as leave to go on.
-      throw typeof error === 'object' && error !== null ? (error as Error) : new Error(String(error));
+      throw asError(error);
     }
   }
 

@@ -14,6 +14,10 @@ export function after<Value, Result>(
   return isThenable(value) ? Promise.resolve(value).then(next) : next(value);
 }
 
+/** What a callback threw, fit for a framework's `next`, which reads a falsy error or `'route'` as leave to go on. */
+export const asError = (thrown: unknown): Error =>
+  typeof thrown === 'object' && thrown !== null ? (thrown as Error) : new Error(String(thrown));
+
 /** The first answer that is not undefined. Each item is asked only after the one before it has answered. */
 export function firstOf<Item, Answer>(
   items: readonly Item[],

@@ -1,5 +1,5 @@
 import type { AbstractHttpAdapter } from '@nestjs/core';
-import { pathOf, type Stop } from '@weirgate/core/http';
+import { asError, pathOf, type Stop } from '@weirgate/core/http';
 import type { NestStage } from '../options.js';
 import type { Plan } from '../planning/plans.js';
 import { patternSource } from '../planning/routes.js';
@@ -38,9 +38,14 @@ export function installEdge(adapter: AbstractHttpAdapter, edge: NestStage, plans
   function run(request: HttpRequest, response: HttpResponse, next: Next): void {
     const plan = guess(request);
     if (plan) guessedPlans.set(request, plan);
-    const result = (plan ? plan.ownEdge!.stage : edge)?.run(request, response);
-    if (result instanceof Promise) result.then((stop) => proceed(stop, response, next)).catch(next);
-    else proceed(result, response, next);
+    let result;
+    try {
+      result = (plan ? plan.ownEdge!.stage : edge)?.run(request, response);
+    } catch (error) {
+      return next(asError(error));
+    }
+    if (!(result instanceof Promise)) return proceed(result, response, next);
+    result.then((stop) => proceed(stop, response, next)).catch((error) => next(asError(error)));
   }
 
   if (adapter.getType() === 'fastify') {
