@@ -9,6 +9,7 @@ export function callers(start: Start) {
   test.each([
     [{ user: { id: 7, plan: 'pro' } }],
     [{ user: { sub: '7', plan: 'pro' } }],
+    [{ user: { userId: 7, plan: 'pro' } }],
     [{ auth: { sub: '7', plan: 'pro' } }],
     [{ auth: { payload: { sub: '7', plan: 'pro' } } }],
     [{ user: { id: { toString: () => '7' }, plan: 'pro' } }],

@@ -12,7 +12,7 @@ import type { Caller } from '../types';
 import type { Arrival } from './arrival';
 import { visitOf, type Visit } from './visit';
 
-type Claims = Caller & { id?: Caller['user']; sub?: Caller['user']; payload?: Claims };
+type Claims = Caller & Partial<Record<'id' | 'sub' | 'userId', Caller['user']>> & { payload?: Claims };
 type Authenticated = { user?: Claims | null; auth?: Claims | null };
 
 /** An identity, and the answer that it came from, whose plan and overrides go with it. */
@@ -29,7 +29,7 @@ const EVERYONE: Found = { key: GLOBAL_IDENTITY };
 
 /** Reads what Passport, express-jwt, Auth0's middleware and Nest's recipes leave on the request. */
 function defaultIdentify({ user, auth }: Authenticated): Caller {
-  const id = user?.id ?? user?.sub ?? auth?.sub ?? auth?.payload?.sub;
+  const id = user?.id ?? user?.sub ?? auth?.sub ?? auth?.payload?.sub ?? user?.userId;
   return { user: id, plan: user?.plan ?? auth?.plan ?? auth?.payload?.plan };
 }
 
