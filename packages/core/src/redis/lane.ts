@@ -135,9 +135,9 @@ export class Lane {
     const deadlineMs = this.opening ? 0 : offsetMs === undefined ? LONG_AGO_MS : giveUpAtMs + offsetMs;
     const command = request.encode({ deadlineMs, mayRepeat: this.route.mayRepeat });
     command[0] = flight.sendSource ? request.script.source : request.script.sha;
-    // Commands that follow in the same tick share one write.
-    if (this.inFlight.size > 0 && request.size < 16 && client.stream.writableCorked === 0)
-      corkForThisTick(client);
+    // Small batches that come in the same tick, as a Cluster's slots do, share one write.
+    const othersFollow = this.inFlight.size > 0 || this.route.redirect !== undefined;
+    if (othersFollow && request.size < 16 && client.stream.writableCorked === 0) corkForThisTick(client);
     flight.waitedFromMs = this.watchdog.waitedMs;
     this.inFlight.add(flight);
     this.claimsInFlight += request.size;

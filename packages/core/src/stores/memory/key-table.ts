@@ -5,6 +5,9 @@ import type { Entries } from '../../algorithms/model';
 const PAGE_BITS = 10;
 const PAGE_MASK = (1 << PAGE_BITS) - 1;
 const MIN_SLOTS = 16;
+/** A slot holds a row's number plus one and, above it, three bits of its hash, which spare most visits to a wrong row. */
+const ROW_MASK = (1 << 27) - 1;
+const slotFor = (hash: number, row: number): number => (hash & ~ROW_MASK) | (row + 1);
 
 /** A row is five doubles, the first of them its expiry, then four 32-bit integers. */
 const ROW_DOUBLES = 7;
@@ -47,7 +50,7 @@ export function hashOf(tag: number, id: string): number {
 export class KeyTable {
   size = 0;
   private readonly pages: Page[] = [];
-  /** Linear probing; a slot holds a row number plus one. At most half are taken. */
+  /** Linear probing. At most half are taken. */
   private slots = new Int32Array(MIN_SLOTS);
   private cursor = 0;
 
@@ -60,8 +63,10 @@ export class KeyTable {
     const { slots } = this;
     const mask = slots.length - 1;
     for (let slot = hash & mask; ; slot = (slot + 1) & mask) {
-      const row = slots[slot] - 1;
-      if (row < 0) return -1;
+      const held = slots[slot];
+      if (held === 0) return -1;
+      if ((held ^ hash) > ROW_MASK) continue;
+      const row = (held & ROW_MASK) - 1;
       const { integers, ids } = this.pageOf(row);
       const at = integersAt(row);
       if (integers[at + HASH] === hash && integers[at + TAG] === tag && ids[placeOf(row)] === id) return row;
@@ -77,16 +82,17 @@ export class KeyTable {
     integers[integersAt(row) + HASH] = hash;
     integers[integersAt(row) + TAG] = tag;
     ids[placeOf(row)] = id;
-    this.slots[this.slotHolding(hash, 0)] = row + 1;
+    this.slots[this.slotHolding(hash, -1)] = slotFor(hash, row);
     return row;
   }
 
   remove(row: number): void {
-    this.vacate(this.slotHolding(this.hashAt(row), row + 1));
+    this.vacate(this.slotHolding(this.hashAt(row), row));
     const last = --this.size;
     const from = this.pageOf(last);
     if (row !== last) {
-      this.slots[this.slotHolding(this.hashAt(last), last + 1)] = row + 1;
+      const hash = this.hashAt(last);
+      this.slots[this.slotHolding(hash, last)] = slotFor(hash, row);
       const to = this.pageOf(row);
       for (let field = 0; field < ROW_DOUBLES * 2; field++) {
         to.integers[integersAt(row) + field] = from.integers[integersAt(last) + field];
@@ -124,10 +130,11 @@ export class KeyTable {
     return this.pageOf(row).integers[integersAt(row) + HASH];
   }
 
-  private slotHolding(hash: number, value: number): number {
+  /** With -1 for the row, the first empty slot. */
+  private slotHolding(hash: number, row: number): number {
     const mask = this.slots.length - 1;
     let slot = hash & mask;
-    while (this.slots[slot] !== value) slot = (slot + 1) & mask;
+    while ((this.slots[slot] & ROW_MASK) !== row + 1) slot = (slot + 1) & mask;
     return slot;
   }
 
@@ -137,7 +144,7 @@ export class KeyTable {
     const mask = slots.length - 1;
     let hole = start;
     for (let slot = (start + 1) & mask; slots[slot] !== 0; slot = (slot + 1) & mask) {
-      if (((slot - this.hashAt(slots[slot] - 1)) & mask) < ((slot - hole) & mask)) continue;
+      if (((slot - this.hashAt((slots[slot] & ROW_MASK) - 1)) & mask) < ((slot - hole) & mask)) continue;
       slots[hole] = slots[slot];
       hole = slot;
     }
@@ -146,6 +153,9 @@ export class KeyTable {
 
   private reindex(slotCount: number): void {
     this.slots = new Int32Array(slotCount);
-    for (let row = 0; row < this.size; row++) this.slots[this.slotHolding(this.hashAt(row), 0)] = row + 1;
+    for (let row = 0; row < this.size; row++) {
+      const hash = this.hashAt(row);
+      this.slots[this.slotHolding(hash, -1)] = slotFor(hash, row);
+    }
   }
 }
