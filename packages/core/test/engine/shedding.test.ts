@@ -128,8 +128,8 @@ describe('a shared limit', () => {
   }
 
   test("moves halfway to the fleet's mean", async () => {
-    // The second hears the first in both rounds, and the first hears the second only in the later one.
-    expect(await share({ limit: 20 }, { limit: 100 })).toEqual([40, 65]);
+    // By the second round each has heard the other. In between, an idle one returns to where it started.
+    expect(await share({ limit: 20 }, { limit: 100 })).toEqual([40, 80]);
     expect(await share({ limit: 20, shared: false }, { limit: 100 })).toEqual([20, 100]);
   });
 
