@@ -139,6 +139,7 @@ export async function replayWithPolicies(setup: Setup, options: PolicyOptions) {
       );
       overflowed ||= decision.degraded;
       for (const limit of hasShadow ? decision.limits : []) {
+        overflowed ||= limit.degraded;
         if (limit.allowed || !limit.shadow) continue;
         wouldRefuse = true;
         blame(request, limit);

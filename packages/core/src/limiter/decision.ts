@@ -52,6 +52,7 @@ function resultOf(claim: Claim): LimitResult {
     resetMs: resetMsOf(claim),
     shadow: rule.shadow,
     nearLimit: !budget.unlimited && claim.remaining * claim.weight <= budget.warnAtRemaining,
+    degraded: claim.degraded,
   };
 }
 

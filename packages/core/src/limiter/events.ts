@@ -28,6 +28,7 @@ const eventAbout = (limit: LimitResult, decision: Decision, route: string | unde
   resetMs: limit.resetMs,
   shadow: limit.shadow,
   nearLimit: limit.nearLimit,
+  degraded: limit.degraded,
   route,
   decision,
 });

@@ -35,6 +35,8 @@ export interface LimitResult {
   readonly shadow: boolean;
   /** True while at least `warnAt` of the budget is spent. */
   readonly nearLimit: boolean;
+  /** True when the store did not give this answer. */
+  readonly degraded: boolean;
 }
 
 /** A value, never a thrown error. Its methods never reject because of the store. */

@@ -17,6 +17,7 @@ test.each(['local', 'open', 'closed'])(
         { policy: 'real', key: 'k' },
       ]);
       expect({ ...mixed }).toEqual({ ...decide([{ policy: 'alone', key: 'k' }]) });
+      expect(mixed.limits.map((limit) => limit.degraded)).toEqual([key !== 'a', false]);
     }
     expect(decide([{ policy: 'trial', key: 'e' }])).toMatchObject({ allowed: true, degraded: true });
   },
