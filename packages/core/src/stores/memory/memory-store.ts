@@ -54,13 +54,13 @@ class MemoryStore implements LocalStore {
   }
 
   apply(operation: number, claims: readonly Claim[]): void {
-    let nearlyFull = false;
+    let needsRoom = false;
     for (let index = 0; index < claims.length; index++) {
       const shelf =
         (claims[index].budget.localHandle as Shelf | undefined) ?? this.open(claims[index].budget);
-      if (shelf.states.size + index >= this.maxKeys) nearlyFull = true;
+      if (shelf.states.size + index >= this.maxKeys && !shelf.holds(claims[index])) needsRoom = true;
     }
-    if (nearlyFull && (operation === CONSUME || operation === RECHARGE))
+    if (needsRoom && (operation === CONSUME || operation === RECHARGE))
       this.makeRoomAndRun(operation, claims);
     else this.run(operation, claims, this.nowMs());
   }
