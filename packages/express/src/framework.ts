@@ -6,7 +6,7 @@ import { watchErrors } from './thrown-errors';
 function currentRoute(request: Request): string | undefined {
   const path = (request.route as { path?: string | RegExp | string[] } | undefined)?.path;
   const isStale =
-    typeof path === 'string' && /^[^{]*\/:/.test(path) && Object.keys(request.params).length === 0;
+    typeof path === 'string' && /^[^{]*\/:/.test(path) && Object.keys(request.params ?? {}).length === 0;
   return isStale ? undefined : path?.toString();
 }
 
