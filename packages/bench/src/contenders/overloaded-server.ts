@@ -1,6 +1,7 @@
 // An Express server of known capacity: its handlers share a small pool, as they would a database's connections.
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { memoryStore } from '@weirgate/core';
 import { createRateLimit } from '@weirgate/express';
 import express from 'express';
 import type { Steps } from '../harness/contest';
@@ -14,7 +15,7 @@ export async function setUp({ adaptive }: { adaptive: boolean }): Promise<Steps>
   let busy = 0;
   const app = express();
   if (adaptive) {
-    const limit = createRateLimit({ policies: { load: { algorithm: 'adaptive' } } });
+    const limit = createRateLimit({ store: memoryStore(), policies: { load: { algorithm: 'adaptive' } } });
     app.use(
       limit('load', {
         routes: { 'GET /critical': { priority: 'critical' }, 'GET /low': { priority: 'low' } },

@@ -43,15 +43,7 @@ async function offer(port: number, perSecond: number, seconds: number): Promise<
 
 export async function run(): Promise<void> {
   const title = `Adaptive shedding on default settings, on a server that can do ${CAPACITY_PER_SECOND} requests a second`;
-  printHead(
-    title,
-    'Server',
-    'Load',
-    'Critical served',
-    'Critical p99 in ms',
-    'All served',
-    'Served a second',
-  );
+  printHead(title, 'Server', 'Load', 'Critical served', 'Critical p99 in ms', 'All served');
   const percent = (answers: Answer[]) =>
     `${((100 * answers.filter(({ ok }) => ok).length) / answers.length).toFixed(1)}%`;
   for (const adaptive of [true, false]) {
@@ -69,15 +61,7 @@ export async function run(): Promise<void> {
         critical.map(({ ms }) => ms),
         0.99,
       );
-      const served = answers.filter(({ ok }) => ok).length;
-      printRow(
-        adaptive ? 'Adaptive' : 'Unprotected',
-        phase,
-        percent(critical),
-        short(p99),
-        percent(answers),
-        short(served / seconds),
-      );
+      printRow(adaptive ? 'Adaptive' : 'Unprotected', phase, percent(critical), short(p99), percent(answers));
     }
     server.stop();
   }
