@@ -37,7 +37,7 @@ function weirgateOptions(settings: ServerSettings) {
     plan: settings.plan,
   });
   return {
-    store: weirgateStore(settings),
+    store: weirgateStore(settings, { prefix: `w${process.pid}` }),
     policies: { api: policy },
     defaults: ['api' as const],
     trustProxy: TRUSTED,

@@ -2,7 +2,7 @@
 import { ThrottlerStorageRedisService } from '@nest-lab/throttler-storage-redis';
 import { ThrottlerStorageService } from '@nestjs/throttler';
 import { createLimiter, memoryStore, type Policy } from '@weirgate/core';
-import { redisStore } from '@weirgate/core/redis';
+import { redisStore, type RedisStoreOptions } from '@weirgate/core/redis';
 import { MemoryStore, type Options, type Store } from 'express-rate-limit';
 import { Cluster, Redis } from 'ioredis';
 import { RedisStore, type RedisReply } from 'rate-limit-redis';
@@ -50,12 +50,12 @@ export function connect({
     : new Redis(port!, '127.0.0.1', options);
 }
 
-export function weirgateStore(settings: Partial<LimiterSettings>, clock?: () => number) {
-  if (settings.redisPort === undefined) return memoryStore({ clock });
-  return redisStore(settings.cluster ? connect(settings) : `redis://127.0.0.1:${settings.redisPort}`, {
-    prefix: `wg${process.pid}`,
-    clock,
-  });
+export function weirgateStore(settings: Partial<LimiterSettings>, options: RedisStoreOptions) {
+  if (settings.redisPort === undefined) return memoryStore({ clock: options.clock });
+  return redisStore(
+    settings.cluster ? connect(settings) : `redis://127.0.0.1:${settings.redisPort}`,
+    options,
+  );
 }
 
 export function expressRateLimitStore(client: Redis | Cluster | undefined, name: string): Store {
@@ -74,7 +74,7 @@ async function weirgate(settings: LimiterSettings, names: string[]): Promise<Dec
   // A long log takes as many milliseconds as it has entries, so it is filled on a clock that starts in the past.
   let behindMs = settings.logEntries ?? 0;
   const limiter = createLimiter({
-    store: weirgateStore(settings, behindMs > 0 ? () => Date.now() - behindMs : undefined),
+    store: weirgateStore(settings, behindMs > 0 ? { clock: () => Date.now() - behindMs } : {}),
     policies: Object.fromEntries(names.map((name) => [name, policy])),
   });
   await limiter.ready();

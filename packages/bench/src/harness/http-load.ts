@@ -3,8 +3,6 @@ import { contest, type Contender } from './contest';
 
 const CONNECTIONS = 32;
 const REQUESTS_PER_ROUND = Number(process.env.BENCH_REQUESTS ?? 10_000);
-/** Many short rounds, since each figure is a small difference between two servers. */
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 15);
 
 export interface Traffic {
   clients: number;
@@ -39,6 +37,7 @@ async function load(port: number, requests: Buffer[], status: number | undefined
 export async function addedCpu(
   entries: Record<string, object>,
   traffic: Traffic,
+  rounds = 5,
 ): Promise<Record<string, number[]>> {
   const requests = Array.from({ length: traffic.clients }, (_, client) => {
     const forwarded = traffic.forwardedFor ? `X-Forwarded-For: ${traffic.forwardedFor(client)}\r\n` : '';
@@ -56,10 +55,10 @@ export async function addedCpu(
     return { micros: ((await server.ask('status')).cpuMicros - before.cpuMicros) / REQUESTS_PER_ROUND };
   };
   const bareEntry = { ...Object.values(entries)[0], library: undefined };
-  const { bare, ...others } = await contest('http-server', { bare: bareEntry, ...entries }, round, ROUNDS);
-  const added = Object.entries(others).map(([name, rounds]) => [
+  const { bare, ...others } = await contest('http-server', { bare: bareEntry, ...entries }, round, rounds);
+  const added = Object.entries(others).map(([name, figures]) => [
     name,
-    rounds.map(({ micros }, turn) => micros - bare[turn].micros),
+    figures.map(({ micros }, turn) => micros - bare[turn].micros),
   ]);
   return {
     bare: bare.map(({ micros }) => micros),
