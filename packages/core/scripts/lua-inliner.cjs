@@ -26,6 +26,8 @@ const fail = (node, problem) => {
 function createInliner() {
   /** The calls being inlined, innermost last. */
   const frames = [];
+  /** What each parameter and local constant stands for, in the body that is being inlined. */
+  const bound = new Map();
   let temporaries = 0;
   const temporary = () => `t${++temporaries}`;
 
@@ -46,37 +48,57 @@ function createInliner() {
     return frames.findLast(({ passed }) => passed.has(declaration))?.passed.get(declaration);
   }
 
+  /** Gives a parameter or a constant a name that nothing can hide. A value that cannot change needs no copy. */
+  function bind(declaration, expression, context) {
+    const value = context.transformExpression(expression);
+    // Nothing that holds one of the rule's fields goes on to load another rule.
+    const settled =
+      lua.isNumericLiteral(value) || (lua.isIdentifier(value) && /^(t\d+$|rule_)/.test(value.text));
+    const name = settled ? value : id(temporary());
+    if (!settled) context.addPrecedingStatements(declare(name.text, value));
+    return () => bound.set(declaration, name);
+  }
+
+  /** Runs `transform` on the callee's body, with its parameters bound. */
+  function enter(frame, args, context, transform) {
+    const bindings = frame.callee.parameters.flatMap((parameter, index) => {
+      const known = functionOf(args[index], context);
+      if (known) frame.passed.set(parameter, known);
+      if (known || parameter.name.text.startsWith('_') || singletonOf(parameter, context)) return [];
+      return bind(parameter, args[index], context);
+    });
+    // Only now, since an argument may itself call this function.
+    for (const apply of bindings) apply();
+    frames.push(frame);
+    const result = transform(frame.callee.body);
+    frames.pop();
+    return result;
+  }
+
   /** The statements of a call. `onReturn` gives those that take the returned expression. */
   function expand(callee, args, context, onReturn) {
-    const [passed, fixed] = [new Map(), new Map()];
-    const [names, values] = [[], []];
-    callee.parameters.forEach((parameter, index) => {
-      const [name, argument] = [parameter.name.text, args[index]];
-      const known = functionOf(argument, context);
-      if (known) return void passed.set(parameter, known);
-      if (name.startsWith('_') || singletonOf(parameter, context) || argument.getText() === name) return;
-      const value = context.transformExpression(argument);
-      // Nothing that takes a rule's field as an argument changes the rule.
-      if (lua.isNumericLiteral(value) || value.text?.startsWith('rule_'))
-        return void fixed.set(parameter, value);
-      names.push(id(name));
-      values.push(value);
-    });
-    const frame = { callee, passed, fixed, onReturn, leavesEarly: false };
-    frames.push(frame);
-    const body = ts.isBlock(callee.body)
-      ? context.transformStatements(callee.body)
-      : returning(callee.body, frame, context);
-    frames.pop();
-    const block = [
-      ...(names.length > 0 ? [lua.createVariableDeclarationStatement(names, values)] : []),
-      ...body,
-    ];
+    const frame = { callee, passed: new Map(), onReturn, leavesEarly: false };
+    context.pushPrecedingStatements();
+    const body = enter(frame, args, context, (node) =>
+      ts.isBlock(node) ? context.transformStatements(node) : returning(node, frame, context),
+    );
+    const block = [...context.popPrecedingStatements(), ...body];
+    const once = lua.createBooleanLiteral(true);
     return [
       frame.leavesEarly
-        ? lua.createRepeatStatement(lua.createBlock(block), lua.createBooleanLiteral(true))
+        ? lua.createRepeatStatement(lua.createBlock(block), once)
         : lua.createDoStatement(block),
     ];
+  }
+
+  /** A call to a function that is one `return` becomes that expression. */
+  function substitute(call, context) {
+    const callee = functionOf(call.expression, context);
+    const [only, ...others] = callee?.body.statements ?? [];
+    if (!only || others.length > 0 || !ts.isReturnStatement(only)) return undefined;
+    return enter({ callee, passed: new Map() }, call.arguments, context, () =>
+      context.transformExpression(only.expression),
+    );
   }
 
   function returning(expression, frame, context) {
@@ -198,6 +220,14 @@ function createInliner() {
           (initializer && ts.isCallExpression(initializer) && expandCall(initializer, context, () => [])) ||
           []
         );
+      if (
+        node.declarationList.flags & ts.NodeFlags.Const &&
+        ts.isIdentifier(declaration.name) &&
+        !isTopLevel(declaration)
+      ) {
+        bind(declaration, initializer, context)();
+        return [];
+      }
       const methodsOnly =
         isTopLevel(declaration) &&
         initializer?.properties?.every((field) => functionOf(field.initializer, context));
@@ -205,8 +235,7 @@ function createInliner() {
     },
     [Kind.Identifier](node, context) {
       const declaration = declarationOf(node, context);
-      const value = frames.findLast(({ callee }) => callee === declaration?.parent)?.fixed.get(declaration);
-      if (value) return lua.cloneNode(value);
+      if (bound.has(declaration)) return lua.cloneNode(bound.get(declaration));
       return declaration && isConstant(declaration)
         ? context.transformExpression(declaration.initializer)
         : context.superTransformExpression(node);
@@ -223,11 +252,15 @@ function createInliner() {
         ])) ||
       context.superTransformStatements(node),
     [Kind.CallExpression](node, context) {
+      const expression = substitute(node, context) ?? arithmetic(node, context);
+      if (expression) return expression;
       const result = temporary();
-      const statements = expandCall(node, context, (value) => [
-        assign(result, context.transformExpression(value)),
-      ]);
-      if (!statements) return arithmetic(node, context) ?? context.superTransformExpression(node);
+      const keep = (value) =>
+        (ts.isCallExpression(value) && expandCall(value, context, keep)) || [
+          assign(result, context.transformExpression(value)),
+        ];
+      const statements = expandCall(node, context, keep);
+      if (!statements) return context.superTransformExpression(node);
       context.addPrecedingStatements([declare(result), ...statements]);
       return id(result);
     },

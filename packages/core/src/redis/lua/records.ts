@@ -30,7 +30,7 @@ export function readRecords(
   needsPenalty: boolean,
   nowMs: number,
 ): void {
-  state.atMs = state.spent = state.extra = state.charged = state.epoch = state.expiresAtMs = 0;
+  state.expiresAtMs = 0;
   state.changed = false;
   step.penalty = undefined;
   otherRecords = '';
@@ -70,6 +70,7 @@ export function readRecords(
       }
     }
   }
+  if (state.expiresAtMs === 0) state.atMs = state.spent = state.extra = state.charged = state.epoch = 0;
   if (needsPenalty && step.penalty === undefined) {
     step.penalty = {
       expiresAtMs: 0,

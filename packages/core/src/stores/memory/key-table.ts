@@ -1,13 +1,12 @@
 // A hash table of fixed-size rows in typed arrays. A `Map` of objects takes about three times the memory, gives
 // the garbage collector an object per key to trace, and stops the process while it rehashes a million keys.
 import type { Entries } from '../../algorithms/model';
+import { mayHold, rowIn, RowIndex } from './row-index';
 
 const PAGE_BITS = 10;
 const PAGE_MASK = (1 << PAGE_BITS) - 1;
-const MIN_SLOTS = 16;
-/** A slot holds a row's number plus one and, above it, three bits of its hash, which spare most visits to a wrong row. */
-const ROW_MASK = (1 << 27) - 1;
-const slotFor = (hash: number, row: number): number => (hash & ~ROW_MASK) | (row + 1);
+/** The index is in parts that grow one at a time, so that no step rehashes all the keys. */
+const INDEX_PARTS = 8;
 
 /** A row is five doubles, the first of them its expiry, then four 32-bit integers. */
 const ROW_DOUBLES = 7;
@@ -50,8 +49,7 @@ export function hashOf(tag: number, id: string): number {
 export class KeyTable {
   size = 0;
   private readonly pages: Page[] = [];
-  /** Linear probing. At most half are taken. */
-  private slots = new Int32Array(MIN_SLOTS);
+  private readonly parts = Array.from({ length: INDEX_PARTS }, () => new RowIndex((row) => this.hashAt(row)));
   private cursor = 0;
 
   pageOf(row: number): Page {
@@ -60,13 +58,13 @@ export class KeyTable {
 
   /** The row's number, or -1. */
   find(hash: number, tag: number, id: string): number {
-    const { slots } = this;
+    const { slots } = this.indexOf(hash);
     const mask = slots.length - 1;
     for (let slot = hash & mask; ; slot = (slot + 1) & mask) {
       const held = slots[slot];
       if (held === 0) return -1;
-      if ((held ^ hash) > ROW_MASK) continue;
-      const row = (held & ROW_MASK) - 1;
+      if (!mayHold(held, hash)) continue;
+      const row = rowIn(held);
       const { integers, ids } = this.pageOf(row);
       const at = integersAt(row);
       if (integers[at + HASH] === hash && integers[at + TAG] === tag && ids[placeOf(row)] === id) return row;
@@ -75,24 +73,23 @@ export class KeyTable {
 
   /** Adds a key that is not there. The caller fills in the row. */
   insert(hash: number, tag: number, id: string): number {
-    if (this.size * 2 >= this.slots.length) this.reindex(this.slots.length * 2);
     const row = this.size++;
     if (row >> PAGE_BITS === this.pages.length) this.pages.push(createPage());
     const { integers, ids } = this.pageOf(row);
     integers[integersAt(row) + HASH] = hash;
     integers[integersAt(row) + TAG] = tag;
     ids[placeOf(row)] = id;
-    this.slots[this.slotHolding(hash, -1)] = slotFor(hash, row);
+    this.indexOf(hash).add(hash, row);
     return row;
   }
 
   remove(row: number): void {
-    this.vacate(this.slotHolding(this.hashAt(row), row));
+    this.indexOf(this.hashAt(row)).remove(this.hashAt(row), row);
     const last = --this.size;
     const from = this.pageOf(last);
     if (row !== last) {
       const hash = this.hashAt(last);
-      this.slots[this.slotHolding(hash, last)] = slotFor(hash, row);
+      this.indexOf(hash).renumber(hash, last, row);
       const to = this.pageOf(row);
       for (let field = 0; field < ROW_DOUBLES * 2; field++) {
         to.integers[integersAt(row) + field] = from.integers[integersAt(last) + field];
@@ -104,8 +101,6 @@ export class KeyTable {
     if (from.entries) from.entries[placeOf(last)] = undefined;
     // One spare page, so that a size that hovers at a boundary does not allocate each time.
     if (this.pages.length > (last >> PAGE_BITS) + 2) this.pages.pop();
-    if (this.slots.length > MIN_SLOTS && this.size * 16 < this.slots.length)
-      this.reindex(this.slots.length / 2);
   }
 
   expiresAtMs(row: number): number {
@@ -130,32 +125,8 @@ export class KeyTable {
     return this.pageOf(row).integers[integersAt(row) + HASH];
   }
 
-  /** With -1 for the row, the first empty slot. */
-  private slotHolding(hash: number, row: number): number {
-    const mask = this.slots.length - 1;
-    let slot = hash & mask;
-    while ((this.slots[slot] & ROW_MASK) !== row + 1) slot = (slot + 1) & mask;
-    return slot;
-  }
-
-  /** Empties a slot, and moves back later ones that probed past it, so there are no tombstones to clear. */
-  private vacate(start: number): void {
-    const { slots } = this;
-    const mask = slots.length - 1;
-    let hole = start;
-    for (let slot = (start + 1) & mask; slots[slot] !== 0; slot = (slot + 1) & mask) {
-      if (((slot - this.hashAt((slots[slot] & ROW_MASK) - 1)) & mask) < ((slot - hole) & mask)) continue;
-      slots[hole] = slots[slot];
-      hole = slot;
-    }
-    slots[hole] = 0;
-  }
-
-  private reindex(slotCount: number): void {
-    this.slots = new Int32Array(slotCount);
-    for (let row = 0; row < this.size; row++) {
-      const hash = this.hashAt(row);
-      this.slots[this.slotHolding(hash, -1)] = slotFor(hash, row);
-    }
+  /** By bits that choose no slot and that no slot holds. */
+  private indexOf(hash: number): RowIndex {
+    return this.parts[(hash >> 24) & (INDEX_PARTS - 1)];
   }
 }

@@ -19,7 +19,7 @@ export interface MemoryStoreOptions {
 }
 
 const optionsSchema = options({
-  maxKeys: v.optional(wholeNumber(1, 100_000_000), 1_000_000),
+  maxKeys: v.optional(wholeNumber(1, 50_000_000), 1_000_000),
   clock: v.optional(callback<() => number>()),
 });
 
