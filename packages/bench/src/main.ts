@@ -4,7 +4,16 @@ import { cpus } from 'node:os';
 import { findProgram } from './harness/servers';
 
 const HEADLINE = ['redis', 'memory', 'http'];
-const SUITES = [...HEADLINE, 'algorithms', 'requests', 'start-up', 'shedding', 'client', 'replay'];
+const SUITES = [
+  ...HEADLINE,
+  'algorithms',
+  'requests',
+  'features',
+  'start-up',
+  'shedding',
+  'client',
+  'replay',
+];
 
 async function main(asked: string[]): Promise<void> {
   const names = asked.length === 0 ? HEADLINE : asked.includes('all') ? SUITES : asked;

@@ -112,7 +112,7 @@ async function nestServer(settings: ServerSettings): Promise<Server> {
   app.set('trust proxy', TRUSTED);
   if (isDeferredBaseline(settings)) app.use(defer);
   const server = await app.listen(0, '127.0.0.1');
-  if (settings.library === 'weirgate') watch(app.get(RateLimiterService), settings);
+  if (settings.library === 'weirgate') watch(app.get(RateLimiterService).limiter, settings);
   return server;
 }
 

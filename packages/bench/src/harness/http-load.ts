@@ -14,6 +14,8 @@ export interface Traffic {
 export const ipv4Of = (client: number): string =>
   `198.${18 + (client >> 16)}.${(client >> 8) & 255}.${client & 255}`;
 
+export const PROXIED: Traffic = { clients: 10_000, forwardedFor: ipv4Of };
+
 /** Raw sockets, one request at a time on each, so that the load takes little of the machine. */
 async function load(port: number, requests: Buffer[], status: number | undefined): Promise<void> {
   let sent = 0;

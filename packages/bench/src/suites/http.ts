@@ -1,4 +1,4 @@
-import { addedCpu, ipv4Of } from '../harness/http-load';
+import { addedCpu, PROXIED } from '../harness/http-load';
 import { comparison, median, short } from '../harness/report';
 import { startRedis, withServer } from '../harness/servers';
 import { entriesFor, EXPRESS_RATE_LIMIT, THROTTLER } from './peers';
@@ -17,11 +17,7 @@ export async function run(): Promise<void> {
       ['Nest', 'nest', THROTTLER],
     ]) {
       for (const redisPort of [undefined, port]) {
-        const added = await addedCpu(
-          entriesFor([peer], { framework, redisPort }),
-          { clients: 10_000, forwardedFor: ipv4Of },
-          ROUNDS,
-        );
+        const added = await addedCpu(entriesFor([peer], { framework, redisPort }), PROXIED, ROUNDS);
         row(
           `${title}, ${redisPort ? 'Redis' : 'memory'} (${short(median(added.bare))} µs with no limiter)`,
           added,

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
+import { printHead } from '../harness/report';
 
 const SIZES = [1_000_000, 4_000_000];
 const REQUESTS_PER_SECOND = 200;
@@ -86,7 +87,7 @@ export async function run(): Promise<void> {
   try {
     writeFileSync(probe, MEMORY_PROBE);
     writeFileSync(config, JSON.stringify(CONFIG));
-    console.log('| Replay | Lines | Lines a second | Peak memory (MB) |\n|---|--:|--:|--:|');
+    printHead('Replaying logs', 'Replay', 'Lines', 'Lines a second', 'Peak memory (MB)');
     for (const lines of SIZES) {
       await pipeline(logText(lines, combinedLine), createWriteStream(log));
       report('Combined log, two stages', ['--config', config], lines);

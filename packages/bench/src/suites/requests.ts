@@ -1,14 +1,11 @@
-// Kinds of request and set-up beyond the headline one.
-import { addedCpu, ipv4Of, type Traffic } from '../harness/http-load';
-import { comparison, OURS, printHead, printRow, withSpread } from '../harness/report';
-import { startRedis, withServer } from '../harness/servers';
-import { POLICIES } from './algorithms';
-import { entriesFor, EXPRESS_RATE_LIMIT, ROOMY_LIMIT, THROTTLER } from './peers';
+// Kinds of request beyond the headline one, beside the peers.
+import { addedCpu, ipv4Of, PROXIED, type Traffic } from '../harness/http-load';
+import { comparison } from '../harness/report';
+import { entriesFor, EXPRESS_RATE_LIMIT, THROTTLER } from './peers';
 
-const PROXIED: Traffic = { clients: 10_000, forwardedFor: ipv4Of };
 const hops = (count: number) => Array.from({ length: count }, (_, hop) => `, 10.0.0.${hop + 1}`).join('');
 
-async function besidePeers(): Promise<void> {
+export async function run(): Promise<void> {
   const row = comparison('CPU added to other kinds of request, in µs, in memory', [
     EXPRESS_RATE_LIMIT,
     THROTTLER,
@@ -33,49 +30,4 @@ async function besidePeers(): Promise<void> {
     await addedCpu(entriesFor([THROTTLER], { framework: 'nest', ...work }), refused),
     'less',
   );
-}
-
-async function features(redisPort: number): Promise<void> {
-  const plans = { free: { limit: 10 }, pro: { limit: ROOMY_LIMIT } };
-  const setUps: Record<string, object> = {
-    ...Object.fromEntries(
-      Object.entries(POLICIES).map(([name, policyOf]) => [name, { policy: policyOf(ROOMY_LIMIT) }]),
-    ),
-    adaptive: { policy: { algorithm: 'adaptive', floor: 1000 } },
-    'the default `RateLimit` headers': { headers: 'ietf' },
-    'plans, by user': { plan: 'pro', policy: { by: 'user', window: '1d', defaultPlan: 'free', plans } },
-    'a `by` of two sources, counting failures': {
-      policy: { by: ['user', 'ip'], limit: ROOMY_LIMIT, window: '1d', count: 'failures' },
-    },
-    'metrics on': { metrics: true },
-    '1 priced route': { routes: 1 },
-    '1,000 priced routes': { routes: 1000 },
-  };
-  // A leaky bucket would hold the requests back.
-  setUps['leaky-bucket'] = { policy: { algorithm: 'leaky-bucket', limit: ROOMY_LIMIT, window: '1s' } };
-  const columns = [];
-  for (const place of [
-    { framework: 'express' },
-    { framework: 'express', redisPort },
-    { framework: 'nest' },
-  ]) {
-    const entries = Object.entries(setUps)
-      .filter(([, setUp]) => place.framework === 'express' || !('routes' in setUp))
-      .map(([name, setUp]) => [name, entriesFor([], { ...place, ...setUp })[OURS]] as const);
-    columns.push(await addedCpu(Object.fromEntries(entries), PROXIED));
-  }
-  printHead(
-    'CPU that each feature adds to a request, in µs',
-    'Set-up',
-    'Express, memory',
-    'Express, Redis',
-    'Nest, memory',
-  );
-  for (const name of Object.keys(setUps))
-    printRow(name, ...columns.map((added) => (added[name] ? withSpread(added[name]) : '')));
-}
-
-export async function run(): Promise<void> {
-  await besidePeers();
-  await withServer(startRedis, ({ port }) => features(port));
 }

@@ -31,6 +31,6 @@ export function engineOf<Name extends string>(limiter: Limiter<Name>): Engine {
   if (engine) return engine;
   throw new WeirgateError(
     'WEIRGATE_BAD_ARGUMENT',
-    'Expected a limiter from createLimiter(). If it is one, two copies of Weirgate are installed: import from "weirgate" or from "@weirgate/*", not both.',
+    'Expected a limiter: the result of createLimiter(), or the `limiter` of a middleware or of RateLimiterService. If it is one, two copies of Weirgate are installed: import from "weirgate" or from "@weirgate/*", not both.',
   );
 }
