@@ -71,7 +71,6 @@ export const pacerSchema = options(pacerEntries, RENAMED);
 
 /** Validated options, with defaults filled in and durations in milliseconds. */
 export type Settings = v.InferOutput<typeof pacerSchema>;
-export type RetrySettings = v.InferOutput<typeof retrySchema>;
 export type BreakerSettings = v.InferOutput<typeof breakerSchema>;
 
 /** Throws if options that are each valid don't fit together. */

@@ -58,5 +58,3 @@ export function createTimeline() {
     }),
   };
 }
-
-export type TimeSummary = ReturnType<ReturnType<typeof createTimeline>['summary']>;

@@ -1,15 +1,13 @@
 // For Weirgate's own packages. Nothing here is public or stable.
 export { addressId, parseAddress } from '../identity/address';
-export { idText } from '../identity/identity';
 export type { Engine } from '../limiter/engine-types';
 export type { Budget, CompiledPolicy } from '../policy/compiled';
-export { duration, readDuration } from '../policy/duration';
+export { duration } from '../policy/duration';
 export {
   callback,
   expected,
   flag,
   numeric,
-  oneOf,
   options,
   show,
   suggest,
@@ -17,7 +15,6 @@ export {
   wholeNumber,
 } from '../policy/validate';
 export { messageOf } from '../support/errors';
-export { createLog, type Log } from '../support/log';
 export { MAX_TIMER_MS, unref } from '../support/timers';
 export { engineOf } from '../limiter/limiter';
 export { STANDALONE_SCRIPT } from '../redis/scripts.generated';
