@@ -48,12 +48,20 @@ function createInliner() {
     return frames.findLast(({ passed }) => passed.has(declaration))?.passed.get(declaration);
   }
 
+  /** True for one of the constants of `const [a, b] = ...`. */
+  function isUnpacked(node, context) {
+    const declaration = ts.isIdentifier(node) && declarationOf(node, context);
+    return declaration && ts.isBindingElement(declaration) && ts.isArrayBindingPattern(declaration.parent);
+  }
+
   /** Gives a parameter or a constant a name that nothing can hide. A value that cannot change needs no copy. */
   function bind(declaration, expression, context) {
     const value = context.transformExpression(expression);
     // Nothing that holds one of the rule's fields goes on to load another rule.
     const settled =
-      lua.isNumericLiteral(value) || (lua.isIdentifier(value) && /^(t\d+$|rule_)/.test(value.text));
+      lua.isNumericLiteral(value) ||
+      (lua.isIdentifier(value) &&
+        (/^(t\d+$|rule[_A-Z])/.test(value.text) || isUnpacked(expression, context)));
     const name = settled ? value : id(temporary());
     if (!settled) context.addPrecedingStatements(declare(name.text, value));
     return () => bound.set(declaration, name);
@@ -121,19 +129,18 @@ function createInliner() {
         declaration.initializer?.properties?.find(({ name }) => name.text === target.name.text);
       return method?.initializer && functionOf(method.initializer, context);
     };
-    if (methodOf(target.expression))
-      return expand(methodOf(target.expression), call.arguments, context, onReturn);
-    const choose =
-      ts.isCallExpression(target.expression) && functionOf(target.expression.expression, context);
-    if (!choose) return undefined;
-    return expand(choose, target.expression.arguments, context, (object) =>
-      expand(
-        methodOf(object) || fail(object, 'it is no top-level object'),
-        call.arguments,
+    const expandOn = (object) => {
+      if (methodOf(object)) return expand(methodOf(object), call.arguments, context, onReturn);
+      const choose = ts.isCallExpression(object) && functionOf(object.expression, context);
+      if (!choose) return undefined;
+      return expand(
+        choose,
+        object.arguments,
         context,
-        onReturn,
-      ),
-    );
+        (chosen) => expandOn(chosen) ?? fail(chosen, 'it is no top-level object'),
+      );
+    };
+    return expandOn(target.expression);
   }
 
   function arithmetic(call, context) {

@@ -28,19 +28,26 @@ function longDivide(a: number, b: number, divisor: number, wantQuotient: boolean
   return wantQuotient ? quotient : remainder;
 }
 
+function longMulDiv(a: number, b: number, addend: number, divisor: number): number {
+  const whole = Math.floor(a / divisor);
+  const carried = Math.floor((longMulMod(a, b, divisor) + addend) / divisor);
+  return whole * b + longDivide(a - whole * divisor, b, divisor, true) + carried;
+}
+
+function longMulMod(a: number, b: number, divisor: number): number {
+  return longDivide(a - Math.floor(a / divisor) * divisor, b, divisor, false);
+}
+
 /** `floor((a * b + addend) / divisor)` for whole `a`, `b` >= 0. The addend may be negative. */
 export function mulDiv(a: number, b: number, addend: number, divisor: number): number {
   const product = a * b;
   if (product < EXACT_BELOW) return Math.floor((product + addend) / divisor);
-  const whole = Math.floor(a / divisor);
-  const rest = a - whole * divisor;
-  const carried = Math.floor((longDivide(rest, b, divisor, false) + addend) / divisor);
-  return whole * b + longDivide(rest, b, divisor, true) + carried;
+  return longMulDiv(a, b, addend, divisor);
 }
 
 /** `(a * b) % divisor` for whole `a`, `b` >= 0. */
 export function mulMod(a: number, b: number, divisor: number): number {
   const product = a * b;
   if (product < EXACT_BELOW) return product - Math.floor(product / divisor) * divisor;
-  return longDivide(a - Math.floor(a / divisor) * divisor, b, divisor, false);
+  return longMulMod(a, b, divisor);
 }

@@ -7,6 +7,7 @@ import {
   FOREVER_MS,
   LEAKY_BUCKET,
   NO_ROOM,
+  SLIDING_LOG,
   SLIDING_WINDOW,
   TOO_COSTLY,
   type Algorithm,
@@ -34,8 +35,13 @@ export function takesReceipt(operation: number): boolean {
   return operation === REFUND || operation === RECHARGE;
 }
 
+/** In two parts, so that the first is small enough for V8 to inline wherever it is called. */
 function algorithmOf(rule: Rule): Algorithm {
   if (rule.algorithm <= LEAKY_BUCKET) return bucket;
+  return windowAlgorithmOf(rule);
+}
+
+function windowAlgorithmOf(rule: Rule): Algorithm {
   if (rule.algorithm === SLIDING_WINDOW) return slidingWindow;
   if (rule.algorithm === FIXED_WINDOW) return fixedWindow;
   return slidingLog;
@@ -52,10 +58,18 @@ function clearState(state: State): void {
   if (state.entries !== undefined) state.entries.clear();
 }
 
+function heldMs(state: State, nowMs: number): number {
+  return state.atMs > nowMs ? state.atMs : nowMs;
+}
+
+function expiryMs(state: State, rule: Rule): number {
+  return Math.min(algorithmOf(rule).freshAtMs(state, rule), state.atMs + FOREVER_MS);
+}
+
 /** Sets the verdict, and leaves in `remaining` the room before any charge. */
 function check(step: LoadedStep, nowMs: number, mayOffend: boolean, looking: boolean): void {
   const { rule, state } = step;
-  const atMs = state.atMs > nowMs ? state.atMs : nowMs;
+  const atMs = heldMs(state, nowMs);
   const room = rule.limit > 0 ? algorithmOf(rule).room(state, rule, atMs, looking) : 0;
   // A share too small for one request still admits it when wholly unspent, and then carries the debt.
   const weighted = step.cost * step.weight;
@@ -73,21 +87,25 @@ function check(step: LoadedStep, nowMs: number, mayOffend: boolean, looking: boo
   if (step.penalty !== undefined) applyPenalty(step, step.penalty, nowMs, mayOffend);
 }
 
-function charge(step: LoadedStep, nowMs: number, epoch: number): void {
+/** Spends `cost`, which is above 0, and writes the receipt. */
+function spend(step: LoadedStep, atMs: number, cost: number, epoch: number): void {
   const { rule, state } = step;
-  const cost = step.cost * step.weight;
-  if (cost === 0 || rule.limit === 0) return;
-  const atMs = state.atMs > nowMs ? state.atMs : nowMs;
   if (rule.algorithm === LEAKY_BUCKET) step.delayMs = Math.max(0, bucket.freshAtMs(state, rule) - atMs);
   algorithmOf(rule).charge(state, rule, atMs, cost);
   if (state.epoch === 0) state.epoch = epoch;
   state.atMs = atMs;
   state.charged += cost;
   state.changed = true;
-  step.remaining = step.remaining > cost ? step.remaining - cost : 0;
   step.epoch = state.epoch;
   step.chargedAtMs = atMs;
   step.chargedThrough = state.charged;
+}
+
+function charge(step: LoadedStep, nowMs: number, epoch: number): void {
+  const cost = step.cost * step.weight;
+  if (cost === 0 || step.rule.limit === 0) return;
+  spend(step, heldMs(step.state, nowMs), cost, epoch);
+  step.remaining = step.remaining > cost ? step.remaining - cost : 0;
 }
 
 function refund(step: LoadedStep): void {
@@ -103,7 +121,7 @@ function steadyMs(step: LoadedStep, nowMs: number): number {
   const { rule, state } = step;
   if (step.remaining >= rule.capacity) return FOREVER_MS;
   if (step.verdict === NO_ROOM && step.cost === step.remaining + 1) return step.retryAfterMs;
-  return algorithmOf(rule).fitsAtMs(state, rule, Math.max(state.atMs, nowMs), step.remaining + 1) - nowMs;
+  return algorithmOf(rule).fitsAtMs(state, rule, heldMs(state, nowMs), step.remaining + 1) - nowMs;
 }
 
 /**
@@ -114,8 +132,7 @@ function conclude(step: LoadedStep, nowMs: number, mayMoveExpiry: boolean): void
   const { rule, state } = step;
   step.resetMs = step.retryAfterMs;
   if (state.epoch !== 0 && rule.limit > 0) {
-    let freshAtMs = algorithmOf(rule).freshAtMs(state, rule);
-    if (freshAtMs > state.atMs + FOREVER_MS) freshAtMs = state.atMs + FOREVER_MS;
+    const freshAtMs = expiryMs(state, rule);
     if (state.changed || (mayMoveExpiry && freshAtMs !== state.expiresAtMs)) {
       state.expiresAtMs = freshAtMs;
       state.changed = true;
@@ -184,4 +201,32 @@ function leaveLoaded(): void {}
 /** The same, for one step that is loaded already. */
 export function operateOnLoaded(operation: number, step: LoadedStep, nowMs: number, epoch: number): void {
   operate(operation, step, 1, itself, leaveLoaded, nowMs, epoch);
+}
+
+/** True for a rule that can admit something, and whose state is only numbers. */
+export function isPlain(rule: Rule): boolean {
+  return rule.algorithm < SLIDING_LOG && rule.limit > 0;
+}
+
+/**
+ * The short way through the usual consume: a plain rule, no penalty, a weight of 1 and a cost above 0. It fills in
+ * `remaining`, `resetMs`, `delayMs` and the receipt. False, with nothing charged, if there is no room.
+ */
+export function chargeIfRoom(step: LoadedStep, nowMs: number, epoch: number): boolean {
+  const { rule, state } = step;
+  const atMs = heldMs(state, nowMs);
+  step.remaining = algorithmOf(rule).room(state, rule, atMs, false) - step.cost;
+  if (step.remaining < 0) return false;
+  step.delayMs = 0;
+  spend(step, atMs, step.cost, epoch);
+  state.expiresAtMs = expiryMs(state, rule);
+  step.resetMs = state.expiresAtMs - nowMs;
+  return true;
+}
+
+/** Answers a step that `chargeIfRoom` turned down, under a rule with no lockout. */
+export function refuse(step: LoadedStep, nowMs: number): void {
+  step.epoch = 0;
+  check(step, nowMs, false, false);
+  conclude(step, nowMs, true);
 }

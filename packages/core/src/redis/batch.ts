@@ -1,9 +1,17 @@
 // The calls that share one run of the batch script.
 import type { Claim } from '../stores/claim';
 import type { Done } from '../stores/types';
-import { decodeAnswer, encodeBatch, type Call } from './codec';
+import { decodeCall, type Reply } from './decode';
+import { encodeBatch, type Call } from './encode';
 import { APPLIED, HEAD_NUMBERS, LATE, MARKER_GRACE_MS } from './protocol';
-import { defineScript, type Request, type RoundTrip, type Sending } from './script';
+import {
+  defineScript,
+  type Bytes,
+  type Request,
+  type RoundTrip,
+  type ScriptInput,
+  type Sending,
+} from './script';
 import { BATCH_SCRIPT } from './scripts.generated';
 
 const SCRIPT = defineScript(BATCH_SCRIPT);
@@ -11,7 +19,7 @@ const MAX_SENDINGS = 4;
 
 /** What all of one store's batches share. */
 export interface BatchContext {
-  readonly prefix: string;
+  readonly prefix: Bytes;
   readonly instanceId: string;
   readonly testClock: (() => number) | undefined;
   lastBatchId: number;
@@ -28,6 +36,7 @@ export class Batch implements Request {
   constructor(
     private readonly context: BatchContext,
     readonly tag: string,
+    readonly slot?: number,
   ) {
     this.id = ++context.lastBatchId;
   }
@@ -38,7 +47,7 @@ export class Batch implements Request {
     return this.calls.push({ operation, claims, done });
   }
 
-  encode({ deadlineMs, mayRepeat }: Sending): (string | number | Buffer)[] {
+  encode({ deadlineMs, mayRepeat }: Sending): ScriptInput {
     const { prefix, instanceId, testClock } = this.context;
     this.sentAtMs = testClock ? testClock() : performance.now();
     // A probe writes a marker too, to learn whether the server takes writes.
@@ -51,8 +60,7 @@ export class Batch implements Request {
   accept(reply: unknown, round: RoundTrip): boolean {
     if (!Array.isArray(reply) || reply[1] !== this.id)
       throw new Error('a reply did not belong to its request');
-    const numbers = reply as number[];
-    const [status, , serverMicros] = numbers;
+    const [status, , serverMicros] = reply as number[];
     round.noteServerTime(serverMicros / 1000);
     // Late means not applied, as long as the marker of any earlier copy would still have been there.
     if (status === LATE && round.elapsedMs < MARKER_GRACE_MS && ++this.sendings < MAX_SENDINGS) return false;
@@ -62,8 +70,9 @@ export class Batch implements Request {
     }
     const batchMs = Math.floor(this.context.testClock ? this.sentAtMs : serverMicros / 1000);
     let at = HEAD_NUMBERS;
+    let epoch = serverMicros;
     for (const { claims, done } of this.calls) {
-      for (const claim of claims) at = decodeAnswer(numbers, at, batchMs, claim);
+      at = decodeCall(reply as Reply, at, batchMs, epoch++, claims);
       done(undefined, this.sentAtMs);
     }
     return true;

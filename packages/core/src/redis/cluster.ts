@@ -38,7 +38,7 @@ export class ClusterTopology implements Topology {
   }
 
   send(request: Request): void {
-    this.sendTo(this.cluster.slots[keySlot(request.tag)]?.[0] ?? ANY_NODE, request, false);
+    this.sendTo(this.cluster.slots[request.slot ?? keySlot(request.tag)]?.[0] ?? ANY_NODE, request, false);
   }
 
   async close(): Promise<void> {

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { escapeName } from '../stores/names';
 import type { Notes, SharedStore } from '../stores/types';
-import { defineScript, type Request, type Script } from './script';
+import { defineScript, toBytes, type Bytes, type Request, type Script } from './script';
 
 /** An instance is counted for this long after it last spoke. */
 const INSTANCE_TTL_MS = 3000;
@@ -73,7 +73,7 @@ function countByPolicy({ policies, digests }: Team, teamNotes: Iterable<string>)
 }
 
 export function fleetScripts(
-  prefix: string,
+  prefix: Bytes,
   instanceId: string,
   send: (request: Request) => void,
 ): Pick<SharedStore, 'notes' | 'enlist'> {
@@ -83,7 +83,10 @@ export function fleetScripts(
         script,
         tag,
         size: 0,
-        encode: () => ['', keyEnds.length, ...keyEnds.map((end) => `${prefix}:{${tag}}${end}`), ...args],
+        encode: () => ({
+          keys: keyEnds.map((end) => `${prefix}:{${tag}}${end}`),
+          values: args.map((each) => toBytes(`${each}`)),
+        }),
         accept(reply) {
           if (!Array.isArray(reply)) throw new Error('a reply did not belong to its request');
           const texts = reply.map(String);

@@ -9,7 +9,7 @@ import type { SharedStore } from '../stores/types';
 import { Batcher, slotOf } from './batcher';
 import { fleetScripts } from './fleet-scripts';
 import type { LaneContext } from './lane';
-import type { Request } from './script';
+import { toBytes, type Request } from './script';
 import { readTarget } from './target';
 import type { Topology } from './topology';
 
@@ -30,7 +30,8 @@ const optionsSchema = options({ ...sharedStoreEntries, clock: v.optional(callbac
  */
 export function redisStore(target: string | Redis | Cluster, given: RedisStoreOptions = {}): SharedStore {
   const { isCluster, connect } = readTarget(target);
-  const { prefix, timeout, clock } = validate(optionsSchema, given, ['redisStore']);
+  const { timeout, clock, ...settings } = validate(optionsSchema, given, ['redisStore']);
+  const prefix = toBytes(settings.prefix);
   const health = new Health();
   const instanceId = randomBytes(9).toString('base64url');
   const context: LaneContext = {

@@ -62,7 +62,8 @@ export class Lane {
   readonly breaker: Breaker;
   private readonly watchdog: Watchdog;
   private readonly queue = new Queue<Flight>();
-  private readonly inFlight = new Set<Flight>();
+  /** Oldest first. A long-lived Set or Map would carry each batch that passes through it into V8's old generation. */
+  private readonly inFlight: Flight[] = [];
   private queuedClaims = 0;
   private claimsInFlight = 0;
   private connection: Connection | undefined;
@@ -93,7 +94,7 @@ export class Lane {
 
   /** Lets the calls already made finish, then closes. */
   async close(): Promise<void> {
-    if (!this.breaker.error && this.inFlight.size + this.queue.length > 0) {
+    if (!this.breaker.error && this.inFlight.length + this.queue.length > 0) {
       await new Promise<void>((resolve) => (this.whenIdle = resolve));
     }
     this.breaker.stop();
@@ -118,38 +119,38 @@ export class Lane {
     while (
       this.queue.length > 0 &&
       this.claimsInFlight < MAX_CLAIMS_IN_FLIGHT &&
-      this.inFlight.size < MAX_REQUESTS_IN_FLIGHT
+      this.inFlight.length < MAX_REQUESTS_IN_FLIGHT
     ) {
       const flight = this.queue.shift()!;
       this.queuedClaims -= flight.request.size;
-      this.transmit(flight, this.connection.client);
+      this.transmit(flight, this.connection);
     }
-    if (this.inFlight.size === 0) this.whenIdle?.();
+    if (this.inFlight.length === 0) this.whenIdle?.();
   }
 
-  private transmit(flight: Flight, client: Redis): void {
+  private transmit(flight: Flight, connection: Connection): void {
     const { request } = flight;
+    const { client } = connection;
     const sentAtMs = performance.now();
     const giveUpAtMs = this.watchdog.expect(sentAtMs, flight.slackMs);
     const offsetMs = this.clockOffsetMs;
     const deadlineMs = this.opening ? 0 : offsetMs === undefined ? LONG_AGO_MS : giveUpAtMs + offsetMs;
-    const command = request.encode({ deadlineMs, mayRepeat: this.route.mayRepeat });
-    command[0] = flight.sendSource ? request.script.source : request.script.sha;
+    const input = request.encode({ deadlineMs, mayRepeat: this.route.mayRepeat });
     // Small batches that come in the same tick, as a Cluster's slots do, share one write.
-    const othersFollow = this.inFlight.size > 0 || this.route.redirect !== undefined;
+    const othersFollow = this.inFlight.length > 0 || this.route.redirect !== undefined;
     if (othersFollow && request.size < 16 && client.stream.writableCorked === 0) corkForThisTick(client);
     flight.waitedFromMs = this.watchdog.waitedMs;
-    this.inFlight.add(flight);
+    this.inFlight.push(flight);
     this.claimsInFlight += request.size;
     if (flight.asking) client.asking().catch(() => undefined);
-    client.callBuffer(flight.sendSource ? 'eval' : 'evalsha', command).then(
+    connection.run(request.script, flight.sendSource, input).then(
       (reply) => this.land(flight, sentAtMs, reply, undefined),
       (error) => this.land(flight, sentAtMs, undefined, error),
     );
   }
 
   private land(flight: Flight, sentAtMs: number, reply: unknown, error: unknown): void {
-    if (!this.inFlight.has(flight)) return;
+    if (!this.inFlight.includes(flight)) return;
     if (this.watchdog.waitedMs - flight.waitedFromMs > TIMEOUTS_UNTIL_TOO_SLOW * this.watchdog.patienceMs)
       return this.fail(
         new Error(`answers take over ${TIMEOUTS_UNTIL_TOO_SLOW * this.watchdog.patienceMs} ms`),
@@ -164,12 +165,12 @@ export class Lane {
     } catch (failure) {
       return this.fail(failure);
     }
-    this.inFlight.delete(flight);
+    this.inFlight.splice(this.inFlight.indexOf(flight), 1);
     this.claimsInFlight -= flight.request.size;
-    this.watchdog.heard(nowMs, this.inFlight.size > 0);
+    this.watchdog.heard(nowMs, this.inFlight.length > 0);
     if (!finished && this.connection) {
       flight.slackMs = nowMs - sentAtMs;
-      this.transmit(flight, this.connection.client);
+      this.transmit(flight, this.connection);
     }
     this.pump();
   }
@@ -214,32 +215,32 @@ export class Lane {
       const opening = (this.opening = { end: tried, reject });
       this.watchdog.patienceMs = patient ? Math.max(CONNECT_GRACE_MS, timeoutMs) : timeoutMs;
       this.watchdog.expect(performance.now());
-      this.connect(current).then((client) => {
-        if (!client || !current()) return;
+      this.connect(current).then((connection) => {
+        if (!connection || !current()) return;
         // A server that connects but answers too slowly is still down.
         if (this.breaker.error) this.watchdog.patienceMs = timeoutMs;
         this.watchdog.heard(performance.now(), true);
         const probe = new Batch(this.context, this.probeTag);
         probe.add(0, [], tried);
         const rights = rightsCheck(this.context.prefix, this.probeTag, !this.route.redirect);
-        this.transmit(flightOf(rights, false, true), client);
-        this.transmit(flightOf(probe), client);
+        this.transmit(flightOf(rights, false, true), connection);
+        this.transmit(flightOf(probe), connection);
       }, tried);
     });
   }
 
-  private async connect(stillWanted: () => boolean): Promise<Redis | undefined> {
+  private async connect(stillWanted: () => boolean): Promise<Connection | undefined> {
     const closed = this.route.closedByUser();
     if (closed) throw closed;
     const client = await this.route.dial();
     if (!stillWanted()) return undefined;
     this.clockOffsetMs = undefined;
-    this.connection = new Connection(client, (error) => {
-      if (this.inFlight.size > 0 || this.opening) this.fail(error);
+    const connection = (this.connection = new Connection(client, (error) => {
+      if (this.inFlight.length > 0 || this.opening) this.fail(error);
       else this.disconnect();
-    });
-    await this.connection.ready;
-    return client;
+    }));
+    await connection.ready;
+    return connection;
   }
 
   private async probe(): Promise<void> {
@@ -254,10 +255,9 @@ export class Lane {
   /** Opens the breaker and fails every waiting call. Whatever Redis still holds of them is past its deadline. */
   private fail(cause: unknown): void {
     const error = classify(cause);
-    const flights = [...this.inFlight, ...this.queue.drain()];
+    const flights = [...this.inFlight.splice(0), ...this.queue.drain()];
     const { opening } = this;
     this.opening = undefined;
-    this.inFlight.clear();
     this.claimsInFlight = this.queuedClaims = 0;
     this.watchdog.stop();
     this.disconnect();

@@ -17,7 +17,10 @@ export const rightsCheck = (prefix: string, tag: string, mixesSlots: boolean): R
   script: TRY_COMMANDS,
   tag,
   size: 0,
-  encode: () => ['', mixesSlots ? 2 : 1, `${prefix}:rights{${tag}}`, `${prefix}:rights`],
+  encode: () => ({
+    keys: [`${prefix}:rights{${tag}}`, ...(mixesSlots ? [`${prefix}:rights`] : [])],
+    values: [],
+  }),
   accept: () => true,
   fail: () => undefined,
 });

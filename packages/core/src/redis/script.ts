@@ -10,6 +10,16 @@ export const defineScript = (source: string): Script => ({
   sha: createHash('sha1').update(source).digest('hex'),
 });
 
+/** Text with one character for each byte, so that its length is its size and it can hold any bytes. */
+export type Bytes = string;
+
+export const toBytes = (text: string | Buffer): Bytes => Buffer.from(text).toString('latin1');
+
+export interface ScriptInput {
+  readonly keys: readonly Bytes[];
+  readonly values: readonly Bytes[];
+}
+
 /** What a request may know of the lane that sends it. */
 export interface Sending {
   /** When we might stop waiting, in server time. */
@@ -23,10 +33,11 @@ export interface Request {
   readonly script: Script;
   /** The text in its keys' braces, which decides the Cluster slot. */
   readonly tag: string;
+  /** That slot, if it has been worked out already. */
+  readonly slot?: number;
   /** How much work it is, in claims. */
   readonly size: number;
-  /** What follows the script in an EVALSHA. The first place is left for the script. */
-  encode(sending: Sending): (string | number | Buffer)[];
+  encode(sending: Sending): ScriptInput;
   /** Returns false to be sent again. Throws if the reply makes no sense. */
   accept(reply: unknown, round: RoundTrip): boolean;
   fail(error: Error): void;

@@ -24,4 +24,4 @@ declare const string: {
 };
 declare function tonumber(text: string | undefined): number | undefined;
 declare function type(value: unknown): string;
-declare function unpack(list: never[], from: number, to: number): LuaMultiReturn<undefined[]>;
+declare function unpack<Item>(list: LuaTable<number, Item>, from: number, to: number): LuaMultiReturn<Item[]>;

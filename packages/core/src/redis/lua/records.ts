@@ -1,13 +1,10 @@
-// Stored format 1. One string holds all that a policy knows of one client: a record for each plan in use, and one
-// for a penalty. A record is a version byte and seven little-endian doubles: its variant (0 for the penalty), its
-// expiry, and the fields of a `State` or a `Penalty`.
+// Reads and writes the records of a client's key. See `../record.ts`.
+import { FORMAT_VERSION, PENALTY_VARIANT, RECORD_BYTES, RECORD_LAYOUT } from '../record';
 import { state, step } from './step';
 
-const FORMAT_VERSION = 1;
-const RECORD_BYTES = 57;
-const RECORD_LAYOUT = '<Bddddddd';
-const PENALTY_VARIANT = 0;
 const SANE_BELOW = 2 ** 55;
+/** In place of an expiry: the key keeps the one it has, which saves Redis a fifth of a decision. */
+export const SAME_EXPIRY = -1;
 
 const pack = struct.pack;
 export const unpackAt = struct.unpack;
@@ -20,8 +17,50 @@ let othersExpireAtMs = 0;
 /** When the value that was packed last should expire. */
 export let valueExpiresAtMs = 0;
 /** The last expiry that was written. Keys that were fresh, or share a window, have the same. */
-let spelledMs = -1;
+let spelledMs = 0;
 let spelledText = '';
+
+/** True for a record that has not expired, and whose numbers can be worked with. */
+function isLive(
+  version: number,
+  expiresAtMs: number,
+  a: number,
+  b: number,
+  c: number,
+  nowMs: number,
+): boolean {
+  return (
+    version === FORMAT_VERSION &&
+    expiresAtMs > nowMs &&
+    a >= 0 &&
+    b >= 0 &&
+    c >= 0 &&
+    expiresAtMs + a + b + c < SANE_BELOW &&
+    b % 1 === 0
+  );
+}
+
+function setState(expiresAtMs: number, a: number, b: number, c: number, d: number, e: number): void {
+  state.expiresAtMs = expiresAtMs;
+  state.atMs = a;
+  state.spent = b;
+  state.extra = c;
+  state.charged = d;
+  state.epoch = e;
+}
+
+/** Loads the step's state from a key that holds nothing else. False for any other key. */
+export function readSoleRecord(value: string | false, ownVariant: number, nowMs: number): boolean {
+  if (value === false) {
+    setState(0, 0, 0, 0, 0, 0);
+    return true;
+  }
+  if (value.length !== RECORD_BYTES) return false;
+  const [version, variant, expiresAtMs, a, b, c, d, e] = unpackAt(RECORD_LAYOUT, value, 1);
+  if (variant !== ownVariant || !isLive(version, expiresAtMs, a, b, c, nowMs)) return false;
+  setState(expiresAtMs, a, b, c, d, e);
+  return true;
+}
 
 /** Loads the step's state and penalty from a key's value. Whatever is not in this format counts as nothing. */
 export function readRecords(
@@ -30,7 +69,7 @@ export function readRecords(
   needsPenalty: boolean,
   nowMs: number,
 ): void {
-  state.expiresAtMs = 0;
+  setState(0, 0, 0, 0, 0, 0);
   state.changed = false;
   step.penalty = undefined;
   otherRecords = '';
@@ -38,22 +77,9 @@ export function readRecords(
   if (value !== false && value.length % RECORD_BYTES === 0) {
     for (const position of $range(1, value.length, RECORD_BYTES)) {
       const [version, variant, expiresAtMs, a, b, c, d, e] = unpackAt(RECORD_LAYOUT, value, position);
-      if (
-        version === FORMAT_VERSION &&
-        expiresAtMs > nowMs &&
-        a >= 0 &&
-        b >= 0 &&
-        c >= 0 &&
-        expiresAtMs + a + b + c < SANE_BELOW &&
-        b % 1 === 0
-      ) {
+      if (isLive(version, expiresAtMs, a, b, c, nowMs)) {
         if (variant === ownVariant) {
-          state.expiresAtMs = expiresAtMs;
-          state.atMs = a;
-          state.spent = b;
-          state.extra = c;
-          state.charged = d;
-          state.epoch = e;
+          setState(expiresAtMs, a, b, c, d, e);
         } else if (variant === PENALTY_VARIANT) {
           step.penalty = {
             expiresAtMs,
@@ -70,7 +96,6 @@ export function readRecords(
       }
     }
   }
-  if (state.expiresAtMs === 0) state.atMs = state.spent = state.extra = state.charged = state.epoch = 0;
   if (needsPenalty && step.penalty === undefined) {
     step.penalty = {
       expiresAtMs: 0,
@@ -87,24 +112,27 @@ export function recordsChanged(): boolean {
   return state.changed || (step.penalty !== undefined && step.penalty.changed);
 }
 
+export function packState(ownVariant: number): string {
+  return pack(
+    RECORD_LAYOUT,
+    FORMAT_VERSION,
+    ownVariant,
+    state.expiresAtMs,
+    state.atMs,
+    state.spent,
+    state.extra,
+    state.charged,
+    state.epoch,
+  );
+}
+
 /** The value that was read last, with the step's state and penalty as they are now. */
 export function packRecords(ownVariant: number, nowMs: number): string {
   // New records go in front: Lua skips the copy only when the second part is empty.
   let value = otherRecords;
   valueExpiresAtMs = othersExpireAtMs;
   if (state.expiresAtMs > nowMs) {
-    value =
-      pack(
-        RECORD_LAYOUT,
-        FORMAT_VERSION,
-        ownVariant,
-        state.expiresAtMs,
-        state.atMs,
-        state.spent,
-        state.extra,
-        state.charged,
-        state.epoch,
-      ) + value;
+    value = packState(ownVariant) + value;
     if (state.expiresAtMs > valueExpiresAtMs) valueExpiresAtMs = state.expiresAtMs;
   }
   if (step.penalty !== undefined && step.penalty.expiresAtMs > nowMs) {
@@ -128,10 +156,15 @@ export function packRecords(ownVariant: number, nowMs: number): string {
 
 /** Value and expiry go in one command. Redis is slow to turn a number into text, so it is given text. */
 export function writeValue(key: string, value: string, expiresAtMs: number): void {
-  if (expiresAtMs !== spelledMs) {
-    spelledMs = expiresAtMs;
-    spelledText = format('%d', expiresAtMs);
+  if (value === '') {
+    call('DEL', key);
+  } else if (expiresAtMs === SAME_EXPIRY) {
+    call('SET', key, value, 'KEEPTTL');
+  } else {
+    if (expiresAtMs !== spelledMs) {
+      spelledMs = expiresAtMs;
+      spelledText = format('%d', expiresAtMs);
+    }
+    call('SET', key, value, 'PXAT', spelledText);
   }
-  if (value === '') call('DEL', key);
-  else call('SET', key, value, 'PXAT', spelledText);
 }
