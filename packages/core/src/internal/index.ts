@@ -18,4 +18,4 @@ export { messageOf } from '../support/errors';
 export { MAX_TIMER_MS, unref } from '../support/timers';
 export { engineOf } from '../limiter/limiter';
 export { STANDALONE_SCRIPT } from '../redis/scripts.generated';
-export { checkCost } from '../limiter/decision';
+export { checkCost } from '../limiter/arguments';

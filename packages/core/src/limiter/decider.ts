@@ -4,10 +4,11 @@ import { CONSUME, PEEK, RECHARGE, REFUND } from '../algorithms/operations';
 import type { CompiledPolicy } from '../policy/compiled';
 import type { Priority } from '../policy/types';
 import { askAgain, followUp, refuses, type Claim } from '../stores/claim';
-import { bindingLimit, Outcome, type Ledger } from './decision';
+import { decisionOn, type Ledger } from './decision';
 import type { EngineStatus } from './engine-types';
 import type { Events } from './events';
 import type { Registry } from './registry';
+import { bindingLimit } from './results';
 import type { Runner } from './runner';
 import { Leases } from './slots/leases';
 import { SlotQueues } from './slots/queues';
@@ -107,7 +108,7 @@ export class Decider implements Ledger {
     claims: readonly Claim[],
     options: DecisionOptions | undefined,
   ): Decision {
-    const decision = new Outcome(claims, this);
+    const decision = decisionOn(claims, this);
     if (operation === PEEK) for (const claim of claims) claim.closed = true;
     else if (this.events.wanted) this.events.announce(decision, claims, bindingLimit(claims), options?.route);
     return decision;

@@ -1,8 +1,12 @@
-import { ALLOWED, BLOCKED, LOCKED_OUT, OFFENCE, TOO_COSTLY } from '../algorithms/model';
+import { ALLOWED, NO_ROOM, type Step } from '../algorithms/model';
+import type { Identity } from '../identity/types';
+import type { Budget } from '../policy/compiled';
 import { MAX_UNITS } from '../policy/schema';
 import { show, suggest } from '../policy/validate';
-import { OVERLOADED, refuses, UNAVAILABLE, type Claim } from '../stores/claim';
+import { Claim } from '../stores/claim';
 import { WeirgateError } from '../support/errors';
+import { checkCost } from './arguments';
+import { bindingLimit, reasonOf, remainingOf, resetMsOf, resultOf, retryAfterMsOf, tighter } from './results';
 import type { Decision, LimitResult, Reason } from './types';
 
 /** What a decision calls to change its charges afterwards. Each claim's charge is closed at most once. */
@@ -12,71 +16,68 @@ export interface Ledger {
   abandon(claims: readonly Claim[]): void;
 }
 
-export function checkCost(cost: number): number {
-  if (Number.isInteger(cost) && cost >= 0) return cost;
-  throw new WeirgateError('WEIRGATE_BAD_COST', `A cost is a whole number, 0 or more; got ${show(cost)}.`);
-}
-
-function reasonOf({ verdict, budget }: Claim): Reason {
-  if (verdict === TOO_COSTLY) return 'too-costly';
-  if (verdict === BLOCKED) return 'blocked';
-  if (verdict === OFFENCE || verdict === LOCKED_OUT) return 'lockout';
-  if (verdict === UNAVAILABLE) return 'store-unavailable';
-  if (verdict === OVERLOADED) return 'overloaded';
-  if (budget.policy.holdsSlots) return 'concurrency';
-  return budget.quota ? 'quota' : 'rate';
-}
-
 const isDegraded = (claim: Claim) => claim.degraded;
-const remainingOf = (claim: Claim) =>
-  claim.budget.unlimited && claim.verdict === ALLOWED ? Infinity : claim.remaining;
-const retryAfterMsOf = (claim: Claim) => (claim.verdict === TOO_COSTLY ? Infinity : claim.retryAfterMs);
-const resetMsOf = (claim: Claim) => (claim.budget.unlimited ? claim.retryAfterMs : claim.resetMs);
 
-function resultOf(claim: Claim): LimitResult {
-  const { budget, rule } = claim;
-  const allowed = claim.verdict === ALLOWED;
-  return {
-    policy: budget.policy.name,
-    plan: budget.plan,
-    algorithm: budget.policy.algorithm,
-    key: claim.key,
-    cost: claim.askedCost,
-    allowed,
-    reason: allowed ? undefined : reasonOf(claim),
-    limit: budget.unlimited ? Infinity : rule.limit,
-    windowMs: budget.windowMs,
-    capacity: budget.unlimited ? Infinity : rule.capacity,
-    remaining: remainingOf(claim),
-    retryAfterMs: retryAfterMsOf(claim),
-    resetMs: resetMsOf(claim),
-    shadow: rule.shadow,
-    nearLimit: !budget.unlimited && claim.remaining * claim.weight <= budget.warnAtRemaining,
-    degraded: claim.degraded,
-  };
+/** All that a usual consume leaves behind. It becomes a claim only if someone asks for more than the decision's own fields. */
+interface Receipt {
+  readonly budget: Budget;
+  readonly key: Identity;
+  readonly cost: number;
+  readonly epoch: number;
+  readonly chargedAtMs: number;
+  readonly chargedThrough: number;
 }
 
-/** A policy that fails closed outranks every other refusal; then the longest wait does. */
-const urgency = (claim: Claim) => (claim.verdict === UNAVAILABLE ? Infinity : retryAfterMsOf(claim));
-
-const tighter = (a: Claim, b: Claim) =>
-  remainingOf(a) < remainingOf(b) || (remainingOf(a) === remainingOf(b) && resetMsOf(a) > resetMsOf(b));
-
-function outranks(a: Claim, b: Claim): boolean {
-  if (a.rule.shadow || b.rule.shadow) return !a.rule.shadow;
-  if (refuses(a) !== refuses(b)) return refuses(a);
-  return refuses(a) ? urgency(a) > urgency(b) : tighter(a, b);
+/** The decision on the step of a usual consume. */
+export function decisionOnStep(budget: Budget, key: Identity, step: Step, ledger: Ledger): Decision {
+  const { cost, epoch, chargedAtMs, chargedThrough } = step;
+  const receipt = { budget, key, cost, epoch, chargedAtMs, chargedThrough };
+  return epoch === 0
+    ? new Outcome(
+        reasonOf(NO_ROOM, budget),
+        step.remaining,
+        step.retryAfterMs,
+        step.resetMs,
+        0,
+        false,
+        receipt,
+        ledger,
+      )
+    : new Outcome(undefined, step.remaining, 0, step.resetMs, step.delayMs, false, receipt, ledger);
 }
 
-/** The index of the limit that a decision is about: the most urgent refusal, else the tightest enforced limit. */
-export function bindingLimit(claims: readonly Claim[]): number {
-  let binding = 0;
-  for (let index = 1; index < claims.length; index++)
-    if (outranks(claims[index], claims[binding])) binding = index;
-  return binding;
+/** The claims' answers do not change from here on. */
+export function decisionOn(claims: readonly Claim[], ledger: Ledger): Decision {
+  let allowed = true;
+  let degraded = false;
+  let retryAfterMs = 0;
+  let delayMs = 0;
+  let tightest: Claim | undefined;
+  for (let index = 0; index < claims.length; index++) {
+    const claim = claims[index];
+    if (claim.rule.shadow) continue;
+    if (claim.degraded) degraded = true;
+    if (claim.verdict !== ALLOWED) {
+      allowed = false;
+      retryAfterMs = Math.max(retryAfterMs, retryAfterMsOf(claim));
+    }
+    if (claim.delayMs > delayMs) delayMs = claim.delayMs;
+    if (tightest === undefined || tighter(claim, tightest)) tightest = claim;
+  }
+  const refusal = allowed ? undefined : claims[bindingLimit(claims)];
+  return new Outcome(
+    refusal && reasonOf(refusal.verdict, refusal.budget),
+    tightest === undefined ? Infinity : remainingOf(tightest),
+    retryAfterMs,
+    tightest === undefined ? 0 : resetMsOf(tightest),
+    allowed ? delayMs : 0,
+    tightest === undefined ? claims.some(isDegraded) : degraded,
+    claims,
+    ledger,
+  );
 }
 
-export class Outcome implements Decision {
+class Outcome implements Decision {
   readonly allowed: boolean;
   readonly reason: Reason | undefined;
   readonly remaining: number;
@@ -84,37 +85,43 @@ export class Outcome implements Decision {
   readonly resetMs: number;
   readonly delayMs: number;
   readonly degraded: boolean;
-  readonly #claims: readonly Claim[];
+  #charges: readonly Claim[] | Receipt;
   readonly #ledger: Ledger;
   #limits: readonly LimitResult[] | undefined;
 
-  /** The claims' answers do not change from here on. */
-  constructor(claims: readonly Claim[], ledger: Ledger) {
-    let allowed = true;
-    let degraded = false;
-    let retryAfterMs = 0;
-    let delayMs = 0;
-    let tightest: Claim | undefined;
-    for (let index = 0; index < claims.length; index++) {
-      const claim = claims[index];
-      if (claim.rule.shadow) continue;
-      if (claim.degraded) degraded = true;
-      if (claim.verdict !== ALLOWED) {
-        allowed = false;
-        retryAfterMs = Math.max(retryAfterMs, retryAfterMsOf(claim));
-      }
-      if (claim.delayMs > delayMs) delayMs = claim.delayMs;
-      if (tightest === undefined || tighter(claim, tightest)) tightest = claim;
-    }
-    this.allowed = allowed;
-    this.reason = allowed ? undefined : reasonOf(claims[bindingLimit(claims)]);
-    this.remaining = tightest === undefined ? Infinity : remainingOf(tightest);
+  constructor(
+    reason: Reason | undefined,
+    remaining: number,
+    retryAfterMs: number,
+    resetMs: number,
+    delayMs: number,
+    degraded: boolean,
+    charges: readonly Claim[] | Receipt,
+    ledger: Ledger,
+  ) {
+    this.allowed = reason === undefined;
+    this.reason = reason;
+    this.remaining = remaining;
     this.retryAfterMs = retryAfterMs;
-    this.resetMs = tightest === undefined ? 0 : resetMsOf(tightest);
-    this.delayMs = allowed ? delayMs : 0;
-    this.degraded = tightest === undefined ? claims.some(isDegraded) : degraded;
-    this.#claims = claims;
+    this.resetMs = resetMs;
+    this.delayMs = delayMs;
+    this.degraded = degraded;
+    this.#charges = charges;
     this.#ledger = ledger;
+  }
+
+  get #claims(): readonly Claim[] {
+    const charges = this.#charges;
+    if (!('budget' in charges)) return charges;
+    const claim = new Claim(charges.budget, charges.key, charges.cost);
+    claim.verdict = this.allowed ? ALLOWED : NO_ROOM;
+    claim.remaining = this.remaining;
+    claim.retryAfterMs = this.retryAfterMs;
+    claim.resetMs = this.resetMs;
+    claim.epoch = charges.epoch;
+    claim.chargedAtMs = charges.chargedAtMs;
+    claim.chargedThrough = charges.chargedThrough;
+    return (this.#charges = [claim]);
   }
 
   /** Made when first read, since most callers only ask whether they may go on. */
@@ -164,3 +171,6 @@ export class Outcome implements Decision {
     );
   }
 }
+
+// Resolving a promise looks for a `then` on its value. Ending that search here saves a fifteenth of a decision.
+void Object.defineProperty(Outcome.prototype, 'then', { value: undefined });

@@ -1,21 +1,21 @@
 import * as v from 'valibot';
 import { FOREVER_MS } from '../algorithms/model';
-import { BLOCK, CONSUME, RESET } from '../algorithms/operations';
+import { BLOCK, CONSUME, isPlain, RESET } from '../algorithms/operations';
 import { DEFAULT_IPV6_PREFIX } from '../identity/address';
 import { toIdentity } from '../identity/identity';
 import type { Identity, Key } from '../identity/types';
-import type { CompiledPolicy } from '../policy/compiled';
+import type { Budget, CompiledPolicy } from '../policy/compiled';
 import { duration, MAX_DURATION_MS } from '../policy/duration';
 import { modeSchema } from '../policy/schema';
 import type { Duration, Mode, Policy } from '../policy/types';
-import { ConfigError, options, show, validate } from '../policy/validate';
+import { ConfigError, options, validate } from '../policy/validate';
 import { Claim } from '../stores/claim';
 import { memoryStore } from '../stores/memory/memory-store';
 import type { Notes, Store } from '../stores/types';
-import { WeirgateError } from '../support/errors';
 import { createLog, type Log } from '../support/log';
+import { addClaim, badArgument, checkOptions, checkRequests, costIn } from './arguments';
 import { Decider } from './decider';
-import { checkCost } from './decision';
+import { decisionOnStep } from './decision';
 import type { Engine, EngineStatus } from './engine-types';
 import { Events } from './events';
 import { limiterEntries } from './options';
@@ -23,16 +23,14 @@ import { Registry } from './registry';
 import type { Runner } from './runner';
 import { Fleet, MODES_TABLE } from './shared/fleet';
 import { SharedRunner } from './shared/shared-runner';
-import { isPriority } from './slots/adaptive-limit';
 import { Shedding } from './slots/shedding';
 import type { Decision, DecisionOptions, LimiterOptions, LimitOptions, LimitRequest } from './types';
-
-const MAX_LIMITS_PER_DECISION = 64;
 
 const optionsSchema = options({ policies: v.unknown(), ...limiterEntries });
 const blockSchema = duration(1, ['forever']);
 
-const badArgument = (message: string) => new WeirgateError('WEIRGATE_BAD_ARGUMENT', message);
+const isUsual = ({ rule, unlimited }: Budget, cost: number) =>
+  isPlain(rule) && !rule.shadow && !unlimited && cost > 0 && cost <= rule.capacity;
 
 export class LimiterEngine implements Engine {
   readonly log: Log;
@@ -79,33 +77,43 @@ export class LimiterEngine implements Engine {
     if (given.store === undefined) warnOfMemoryInProduction(this.log);
   }
 
+  /** `operation` is a consume or a peek. */
   decideOne(
     operation: number,
-    policy: string,
+    name: string,
     key: Key,
-    options?: LimitOptions & DecisionOptions,
+    terms: LimitOptions | undefined,
+    options: DecisionOptions | undefined,
   ): Decision | Promise<Decision> {
     const joining = this.fleet?.joining;
-    if (joining) return joining.then(this.decideOne.bind(this, operation, policy, key, options));
+    if (joining) return joining.then(this.decideOne.bind(this, operation, name, key, terms, options));
     if (options !== undefined) checkOptions(options);
-    return this.decider.decide(operation, [this.claim(policy, key, options)], options);
+    const policy = this.registry.get(name);
+    const cost = costIn(terms);
+    const budget = policy.budgetFor(terms?.plan, terms?.overrides);
+    const identity = this.identityOf(policy, key);
+    if (operation === CONSUME && !this.store.shared && isUsual(budget, cost) && !this.events.wanted) {
+      const step = this.store.consumeUsual(budget, identity, cost);
+      if (step !== undefined) return decisionOnStep(budget, identity, step, this.decider);
+    }
+    return this.decider.decide(operation, [new Claim(budget, identity, cost)], options);
   }
 
   decide(requests: readonly LimitRequest[], options?: DecisionOptions): Decision | Promise<Decision> {
+    checkRequests(requests);
+    if (requests.length === 1)
+      return this.decideOne(CONSUME, requests[0].policy, requests[0].key, requests[0], options);
     const joining = this.fleet?.joining;
     if (joining) return joining.then(this.decide.bind(this, requests, options));
     if (options !== undefined) checkOptions(options);
-    if (!(requests?.length <= MAX_LIMITS_PER_DECISION)) {
-      throw badArgument(
-        `A decision takes a list of at most ${MAX_LIMITS_PER_DECISION} { policy, key } requests.`,
-      );
+    const claims: Claim[] = [];
+    for (const request of requests) {
+      const policy = this.registry.get(request.policy);
+      const cost = costIn(request);
+      const budget = policy.budgetFor(request.plan, request.overrides);
+      addClaim(claims, new Claim(budget, this.identityOf(policy, request.key), cost));
     }
-    const claims = new Array<Claim>(requests.length);
-    for (let index = 0; index < claims.length; index++) {
-      const request = requests[index];
-      claims[index] = this.claim(request.policy, request.key, request);
-    }
-    return this.decider.decide(CONSUME, claims.length > 1 ? mergeTwins(claims) : claims, options);
+    return this.decider.decide(CONSUME, claims, options);
   }
 
   /** `operation` is a reset, a block or an unblock. */
@@ -187,37 +195,6 @@ export class LimiterEngine implements Engine {
       await this.fleet?.close();
     })());
   }
-
-  private claim(name: string, key: Key, options: LimitOptions | undefined): Claim {
-    const policy = this.registry.get(name);
-    const cost = options?.cost === undefined ? 1 : checkCost(options.cost);
-    return new Claim(policy.budgetFor(options?.plan, options?.overrides), this.identityOf(policy, key), cost);
-  }
-}
-
-function checkOptions(options: DecisionOptions): void {
-  if (typeof options !== 'object' || options === null) {
-    throw badArgument(`Options are an object such as { cost: 5 }; got ${show(options)}.`);
-  }
-  if (options.priority !== undefined && !isPriority(options.priority)) {
-    throw badArgument(`A priority is 'critical', 'high', 'normal' or 'low'; got ${show(options.priority)}.`);
-  }
-}
-
-/** Two requests on one state are one claim for their sum; checked apart, both could pass on the same room. */
-function mergeTwins(claims: Claim[]): Claim[] {
-  return claims.filter((claim, index) => {
-    const { budget, key } = claim;
-    for (let earlier = 0; earlier < index; earlier++) {
-      const twin = claims[earlier];
-      if (twin.budget.policy !== budget.policy || twin.budget.plan !== budget.plan) continue;
-      if (twin.key.id !== key.id || twin.key.kind !== key.kind) continue;
-      twin.askedCost += claim.askedCost;
-      if (!twin.budget.unlimited) twin.cost = twin.askedCost;
-      return false;
-    }
-    return true;
-  });
 }
 
 let warnedOfMemory = false;

@@ -10,9 +10,9 @@ const engines = new WeakMap<object, Engine>();
 export function createLimiter<Name extends string>(options: LimiterOptions<Name>): Limiter<Name> {
   const engine = new LimiterEngine(options);
   const limiter: Limiter<Name> = {
-    consume: async (policy, key, options) => engine.decideOne(CONSUME, policy, key, options),
+    consume: async (policy, key, options) => engine.decideOne(CONSUME, policy, key, options, options),
     consumeAll: async (requests, options) => engine.decide(requests, options),
-    peek: async (policy, key, options) => engine.decideOne(PEEK, policy, key, options),
+    peek: async (policy, key, options) => engine.decideOne(PEEK, policy, key, options, options),
     reset: (policy, key) => engine.administer(RESET, policy, key),
     block: (policy, key, duration) => engine.administer(BLOCK, policy, key, duration),
     unblock: (policy, key) => engine.administer(UNBLOCK, policy, key),

@@ -1,4 +1,6 @@
-import type { CompiledPolicy } from '../policy/compiled';
+import type { Step } from '../algorithms/model';
+import type { Identity } from '../identity/types';
+import type { Budget, CompiledPolicy } from '../policy/compiled';
 import type { Claim } from './claim';
 
 /** Small named tables of text that the fleet shares, off the request path. Calls reject while the store is down. */
@@ -15,6 +17,11 @@ export interface LocalStore {
   readonly notes: Notes;
   /** Applies one of the operations in `algorithms/operations` and fills in the claims' answers. */
   apply(operation: number, claims: readonly Claim[]): void;
+  /**
+   * The short way to consume one enforced, plain limit, at a cost from 1 to its capacity. The step that it lends, until
+   * the next call, was charged unless its epoch is 0. Undefined, with nothing done, where it takes `apply` to answer.
+   */
+  consumeUsual(budget: Budget, key: Identity, cost: number): Step | undefined;
 }
 
 export interface StoreWatcher {

@@ -1,7 +1,7 @@
 // Which key a full table gives up for a new one.
-import { ALLOWED, LEASES } from '../../algorithms/model';
+import type { Step } from '../../algorithms/model';
 import type { Claim } from '../claim';
-import { integersAt, placeOf, PRESSURE, type KeyTable } from './key-table';
+import { integersAt, placeOf, PRESSURE, type KeyTable, type Page } from './key-table';
 import { chargedAtMs } from './rows';
 
 /** The pressure of a key that is being limited or holds a slot. It stays until it expires. */
@@ -10,16 +10,12 @@ const ROWS_TO_COMPARE = 16;
 const MOST_ROWS_TO_TRY = 128;
 
 /** Notes how much of its budget the key had spent when last seen. */
-export function notePressure(table: KeyTable, row: number, claim: Claim): void {
-  const { rule, remaining } = claim;
-  const pinned =
-    remaining === 0 ||
-    remaining < claim.cost ||
-    claim.verdict !== ALLOWED ||
-    rule.algorithm === LEASES ||
-    claim.overflowed;
-  const spentShare = 1 - (remaining * claim.weight) / rule.capacity;
-  table.pageOf(row).integers[integersAt(row) + PRESSURE] = pinned ? PINNED : spentShare * (PINNED - 1);
+export function notePressure(page: Page, row: number, step: Step, pinned: boolean): void {
+  const { remaining } = step;
+  page.integers[integersAt(row) + PRESSURE] =
+    pinned || remaining === 0 || remaining < step.cost
+      ? PINNED
+      : (1 - (remaining * step.weight) / step.rule.capacity) * (PINNED - 1);
 }
 
 /** What was noted, fading to nothing between the key's last charge and its expiry. */

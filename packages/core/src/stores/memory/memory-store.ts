@@ -1,10 +1,13 @@
 import * as v from 'valibot';
+import type { Step } from '../../algorithms/model';
 import { CONSUME, operate, PEEK, RECHARGE } from '../../algorithms/operations';
+import { GLOBAL_IDENTITY } from '../../identity/identity';
+import type { Identity } from '../../identity/types';
 import type { Budget } from '../../policy/compiled';
 import type { Numeric } from '../../policy/types';
 import { callback, options, validate, wholeNumber } from '../../policy/validate';
 import { repeatWhileAlive } from '../../support/timers';
-import { answerUncounted, refuses, type Claim } from '../claim';
+import { answerUncounted, Claim, refuses } from '../claim';
 import type { LocalStore, Notes } from '../types';
 import { evictOne } from './eviction';
 import { KeyTable } from './key-table';
@@ -65,6 +68,11 @@ class MemoryStore implements LocalStore {
     else this.run(operation, claims, this.nowMs());
   }
 
+  consumeUsual(budget: Budget, key: Identity, cost: number): Step | undefined {
+    const shelf = (budget.localHandle as Shelf | undefined) ?? this.open(budget);
+    return shelf.consumeUsual(budget.rule, key, cost, this.nowMs(), this.nextEpoch());
+  }
+
   sweep(): void {
     const tables = [...this.spaces.values()].flatMap(({ states, penalties }) => [states, penalties]);
     const rows = tables.reduce((sum, table) => sum + table.size, 0);
@@ -77,9 +85,12 @@ class MemoryStore implements LocalStore {
     return this.clock === undefined ? Date.now() : Math.floor(this.clock());
   }
 
+  private nextEpoch(): number {
+    return (this.epoch = (this.epoch & 0x1fff_ffff) + 1);
+  }
+
   private run(operation: number, claims: readonly Claim[], nowMs: number): void {
-    this.epoch = (this.epoch & 0x1fff_ffff) + 1;
-    operate(operation, claims, claims.length, load, save, nowMs, this.epoch);
+    operate(operation, claims, claims.length, load, save, nowMs, this.nextEpoch());
   }
 
   private open(budget: Budget): Shelf {
@@ -87,7 +98,9 @@ class MemoryStore implements LocalStore {
     if (!this.spaces.has(name))
       this.spaces.set(name, { states: new KeyTable(), penalties: new KeyTable(), shelves: new Map() });
     const { states, penalties, shelves } = this.spaces.get(name)!;
-    const shelf = shelves.get(budget.variant) ?? new Shelf(states, penalties, shelves.size, this.maxKeys);
+    const shelf =
+      shelves.get(budget.variant) ??
+      new Shelf(states, penalties, shelves.size, this.maxKeys, new Claim(budget, GLOBAL_IDENTITY, 0));
     shelves.set(budget.variant, shelf);
     return (budget.localHandle = shelf);
   }

@@ -1,31 +1,27 @@
 // How a state and a penalty lie in a table's row.
 import type { Penalty, State } from '../../algorithms/model';
-import { doublesAt, EPOCH, EXPIRES_AT_MS, integersAt, placeOf, type KeyTable } from './key-table';
+import { doublesAt, EPOCH, EXPIRES_AT_MS, integersAt, type KeyTable, type Page } from './key-table';
 
-/** A missing row (-1) or an expired one reads as no state, whether or not it has been swept. */
-export function readState(table: KeyTable, row: number, nowMs: number, state: State): void {
-  state.changed = false;
-  if (row < 0 || table.expiresAtMs(row) <= nowMs) {
+/** A missing row or an expired one reads as no state, whether or not it has been swept. Entries are left as they are. */
+export function readState(page: Page | undefined, row: number, nowMs: number, state: State): void {
+  const at = doublesAt(row);
+  if (page === undefined || page.doubles[at + EXPIRES_AT_MS] <= nowMs) {
     state.expiresAtMs = state.atMs = state.spent = state.extra = state.charged = state.epoch = 0;
-    state.entries = undefined;
     return;
   }
-  const { doubles, integers, entries } = table.pageOf(row);
-  const at = doublesAt(row);
+  const { doubles } = page;
   state.expiresAtMs = doubles[at + EXPIRES_AT_MS];
   state.atMs = doubles[at + 1];
   state.spent = doubles[at + 2];
   state.extra = doubles[at + 3];
   state.charged = doubles[at + 4];
-  state.epoch = integers[integersAt(row) + EPOCH];
-  state.entries = entries?.[placeOf(row)];
+  state.epoch = page.integers[integersAt(row) + EPOCH];
 }
 
 export const chargedAtMs = (table: KeyTable, row: number): number =>
   table.pageOf(row).doubles[doublesAt(row) + 1];
 
-export function writeState(table: KeyTable, row: number, state: State): void {
-  const page = table.pageOf(row);
+export function writeState(page: Page, row: number, state: State): void {
   const { doubles } = page;
   const at = doublesAt(row);
   doubles[at + EXPIRES_AT_MS] = state.expiresAtMs;
@@ -34,7 +30,6 @@ export function writeState(table: KeyTable, row: number, state: State): void {
   doubles[at + 3] = state.extra;
   doubles[at + 4] = state.charged;
   page.integers[integersAt(row) + EPOCH] = state.epoch;
-  if (state.entries) (page.entries ??= [])[placeOf(row)] = state.entries;
 }
 
 export function readPenalty(table: KeyTable, row: number, nowMs: number): Penalty {

@@ -1,12 +1,12 @@
 // Loads one budget's claims from a policy's tables and saves them again, one claim at a time.
-import { SLIDING_LOG } from '../../algorithms/model';
-import { BLOCK, CONSUME } from '../../algorithms/operations';
-import type { IdentityKind } from '../../identity/types';
+import { ALLOWED, LEASES, SLIDING_LOG, type Rule, type Step } from '../../algorithms/model';
+import { BLOCK, chargeIfRoom, CONSUME, refuse } from '../../algorithms/operations';
+import type { Identity, IdentityKind } from '../../identity/types';
 import { WeirgateError } from '../../support/errors';
 import { emptyState, type Claim } from '../claim';
 import { MemoryEntries } from './entries';
 import { notePressure } from './eviction';
-import { hashOf, type KeyTable } from './key-table';
+import { hashOf, placeOf, type KeyTable } from './key-table';
 import { readPenalty, readState, writePenalty, writeState } from './rows';
 
 /** More than one, so that expiry keeps up with any flood even while no timer can fire. */
@@ -25,11 +25,14 @@ function kindTag(kind: IdentityKind): number {
   return kind === 'tenant' ? 5 : 6;
 }
 
+const idOf = (claim: Claim): string => (claim.overflowed ? '' : claim.key.id);
+const isPinned = (claim: Claim): boolean =>
+  claim.verdict !== ALLOWED || claim.rule.algorithm === LEASES || claim.overflowed;
 const find = (table: KeyTable, tag: number, id: string): number => table.find(hashOf(tag, id), tag, id);
 
-function insert(table: KeyTable, tag: number, id: string, nowMs: number): number {
+function insert(table: KeyTable, hash: number, tag: number, id: string, nowMs: number): number {
   table.sweep(nowMs, ROWS_SWEPT_PER_NEW_KEY);
-  return table.insert(hashOf(tag, id), tag, id);
+  return table.insert(hash, tag, id);
 }
 
 export class Shelf {
@@ -42,18 +45,53 @@ export class Shelf {
     private readonly penalties: KeyTable,
     private readonly variantNumber: number,
     private readonly maxKeys: number,
-  ) {}
+    /** Lent to each usual consume, so that none allocates a claim. */
+    private readonly spare: Claim,
+  ) {
+    spare.state = this.state;
+  }
 
   holds(claim: Claim): boolean {
     return find(this.states, this.tagOf(claim), claim.key.id) >= 0;
   }
 
+  /** See `LocalStore`. It leaves to `load` and `save` penalties, and new keys that a full table must make room for. */
+  consumeUsual(
+    rule: Rule,
+    { kind, id }: Identity,
+    cost: number,
+    nowMs: number,
+    epoch: number,
+  ): Step | undefined {
+    const { states, penalties, state, spare } = this;
+    if (penalties.size > 0 && find(penalties, kindTag(kind), id) >= 0) return undefined;
+    const tag = this.variantNumber * KINDS + kindTag(kind);
+    const hash = hashOf(tag, id);
+    let row = states.find(hash, tag, id);
+    if (row < 0 && states.size >= this.maxKeys) return undefined;
+    readState(row < 0 ? undefined : states.pageOf(row), row, nowMs, state);
+    spare.rule = rule;
+    spare.cost = cost;
+    if (!chargeIfRoom(spare, nowMs, epoch)) {
+      if (rule.lockout !== undefined) return undefined;
+      refuse(spare, nowMs);
+    }
+    if (row < 0) row = insert(states, hash, tag, id, nowMs);
+    const page = states.pageOf(row);
+    writeState(page, row, state);
+    notePressure(page, row, spare, false);
+    return spare;
+  }
+
   load(claim: Claim, operation: number, nowMs: number): Claim {
     const { state, states } = this;
-    this.row = find(states, this.tagOf(claim), claim.overflowed ? '' : claim.key.id);
-    readState(states, this.row, nowMs, state);
+    const row = (this.row = find(states, this.tagOf(claim), idOf(claim)));
+    const page = row < 0 ? undefined : states.pageOf(row);
+    readState(page, row, nowMs, state);
+    state.changed = false;
     claim.state = state;
-    if (claim.rule.algorithm >= SLIDING_LOG) state.entries ??= new MemoryEntries();
+    if (claim.rule.algorithm >= SLIDING_LOG)
+      state.entries = (state.epoch === 0 ? undefined : page!.entries![placeOf(row)]) ?? new MemoryEntries();
     if (this.penalties.size > 0 || claim.rule.lockout !== undefined || operation === BLOCK)
       this.loadPenalty(claim, operation, nowMs);
     return claim;
@@ -63,9 +101,15 @@ export class Shelf {
     const { state, states } = this;
     let { row } = this;
     if (state.epoch !== 0) {
-      if (row < 0) row = insert(states, this.tagOf(claim), claim.overflowed ? '' : claim.key.id, nowMs);
-      if (state.changed) writeState(states, row, state);
-      if (answered && (state.changed || operation === CONSUME)) notePressure(states, row, claim);
+      if (row < 0) {
+        const tag = this.tagOf(claim);
+        row = insert(states, hashOf(tag, idOf(claim)), tag, idOf(claim), nowMs);
+      }
+      const page = states.pageOf(row);
+      if (state.changed) writeState(page, row, state);
+      if (state.changed && state.entries) (page.entries ??= [])[placeOf(row)] = state.entries;
+      if (answered && (state.changed || operation === CONSUME))
+        notePressure(page, row, claim, isPinned(claim));
     } else if (state.changed && row >= 0) {
       states.remove(row);
     }
@@ -91,9 +135,10 @@ export class Shelf {
     if (!penalty.changed) return;
     const tag = kindTag(claim.key.kind);
     penalties.sweep(nowMs, ROWS_SWEPT_PER_NEW_KEY);
-    const row = find(penalties, tag, claim.key.id);
+    const hash = hashOf(tag, claim.key.id);
+    const row = penalties.find(hash, tag, claim.key.id);
     if (row >= 0 || penalties.size < maxKeys) {
-      writePenalty(penalties, row < 0 ? insert(penalties, tag, claim.key.id, nowMs) : row, penalty);
+      writePenalty(penalties, row < 0 ? insert(penalties, hash, tag, claim.key.id, nowMs) : row, penalty);
     } else if (operation === BLOCK) {
       const { name } = claim.budget.policy;
       throw new WeirgateError(
