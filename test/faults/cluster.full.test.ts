@@ -153,6 +153,7 @@ describe.each([
     const migration = await cluster.migrate(slotOf(key), cluster.masters[2], cluster.masters[1]);
     expect(await burst(limiter, 1, key, 'log')).toEqual({ allowed: 1, degraded: 1 });
     expect(await burst(limiter, 1, keyOn(2), 'log')).toEqual({ allowed: 1, degraded: 0 });
+    expect(JSON.stringify(limiter.logs)).toContain('WEIRGATE_STORE_BUSY');
     await migration.moveKeys();
     await migration.finish();
     expect(await limiter.left(key, 'log')).toBe(100);

@@ -1,5 +1,5 @@
 // Calls to a rate-limiter-flexible back end, under the same deadline and breaker as calls to Redis.
-import { Breaker, type Health } from '../stores/breaker';
+import { Breaker, TurnedAway, type Health } from '../stores/breaker';
 import { MAX_QUEUED_CALLS, Queue } from '../stores/queue';
 import { CONNECT_GRACE_MS, Watchdog } from '../stores/watchdog';
 import { messageOf, WeirgateError } from '../support/errors';
@@ -66,7 +66,7 @@ export class BackEnd {
   call(work: Call['work'], done: Call['done']): void {
     if (this.breaker.error) return done(this.breaker.error);
     if (this.queue.length >= MAX_QUEUED_CALLS)
-      return done(new Error('too many calls are waiting for the store'));
+      return done(new TurnedAway('too many calls are waiting for the store'));
     this.queue.push({ work, done });
     this.pump();
   }

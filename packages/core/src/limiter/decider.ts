@@ -2,8 +2,7 @@
 import { ALLOWED, LEASES } from '../algorithms/model';
 import { CONSUME, PEEK, RECHARGE, REFUND } from '../algorithms/operations';
 import type { CompiledPolicy } from '../policy/compiled';
-import type { Priority } from '../policy/types';
-import { askAgain, followUp, refuses, type Claim } from '../stores/claim';
+import { askAgain, followUp, refuses, restAfter, type Claim } from '../stores/claim';
 import { decisionOn, type Ledger } from './decision';
 import type { EngineStatus } from './engine-types';
 import type { Events } from './events';
@@ -17,6 +16,7 @@ import type { Decision, DecisionOptions } from './types';
 
 const isAdaptive = ({ budget }: Claim) => budget.policy.adaptive !== undefined && !budget.unlimited;
 const isStored = ({ budget: { policy } }: Claim) => policy.mode !== 'off' && policy.adaptive === undefined;
+const mayWait = (claim: Claim) => claim.budget.policy.queueMs > 0;
 const holdsLease = (claim: Claim) => claim.rule.algorithm === LEASES && claim.epoch !== 0;
 
 /** True when the store's answer is the whole decision. */
@@ -38,7 +38,7 @@ export class Decider implements Ledger {
     private readonly events: Events,
     registry: Registry,
   ) {
-    this.leases = new Leases(runner);
+    this.leases = new Leases(runner, registry);
     this.queues = new SlotQueues((operation, claims) => {
       for (const claim of claims) askAgain(claim, registry.successorOf(claim.budget));
       return runner.run(operation, claims);
@@ -75,7 +75,8 @@ export class Decider implements Ledger {
     }
     if (refunds.length > 0) work.push(this.runner.run(REFUND, refunds));
     if (surcharges.length > 0) work.push(this.runner.run(RECHARGE, surcharges));
-    await Promise.all(work.filter((each) => each !== undefined));
+    // None of these rejects.
+    for (const pending of work) if (pending) await pending;
   }
 
   abandon(claims: readonly Claim[]): void {
@@ -124,30 +125,34 @@ export class Decider implements Ledger {
     return pending.then(() => this.conclude(operation, claims, options));
   }
 
-  private decideWithSlots(operation: number, claims: readonly Claim[], options: DecisionOptions | undefined) {
-    const adaptive = claims.filter(isAdaptive);
-    const stored = claims.filter(isStored);
-    const priority: Priority = options?.priority ?? 'normal';
-    for (const claim of adaptive) this.shedding.admit(claim, priority, operation === CONSUME);
+  private decideWithSlots(asked: number, claims: readonly Claim[], options: DecisionOptions | undefined) {
+    const { operation, rest } = restAfter(asked, claims, (claim) => {
+      if (isAdaptive(claim)) this.shedding.admit(claim, options?.priority ?? 'normal', asked === CONSUME);
+      return !isStored(claim);
+    });
     const finish = () => {
-      if (!claims.some(refuses)) for (const claim of stored.filter(holdsLease)) this.leases.hold(claim);
-      else for (const claim of adaptive) this.shedding.free(claim);
-      return this.conclude(operation, claims, options);
+      const refused = claims.some(refuses);
+      for (const claim of claims) {
+        if (refused && isAdaptive(claim)) this.shedding.free(claim);
+        else if (!refused && holdsLease(claim)) this.leases.hold(claim);
+      }
+      return this.conclude(asked, claims, options);
     };
-    if (stored.length === 0) return finish();
-    const storeOperation = adaptive.some(refuses) ? PEEK : operation;
+    if (rest.length === 0) return finish();
     const pending =
-      storeOperation === CONSUME && stored.some((claim) => claim.budget.policy.queueMs > 0)
-        ? this.queues.acquire(stored, options?.signal)
-        : this.runner.run(storeOperation, stored);
+      operation === CONSUME && rest.some(mayWait)
+        ? this.queues.acquire(rest, options?.signal)
+        : this.runner.run(operation, rest);
     return pending ? pending.then(finish) : finish();
   }
 
-  private async release(claim: Claim): Promise<void> {
-    const ending = this.leases.end(claim);
-    // Waits only if it must, so that a release in memory takes effect before this call returns.
-    await this.runner.run(REFUND, [followUp(ending instanceof Promise ? await ending : ending, claim.cost)]);
+  /** Makes a promise only if it must, so that a release in memory takes effect before this call returns. */
+  private release(claim: Claim, receipt = this.leases.end(claim)): Promise<void> | undefined {
+    if (receipt instanceof Promise) return receipt.then((renewed) => this.release(claim, renewed));
+    const pending = this.runner.run(REFUND, [followUp(receipt, claim.cost)]);
+    if (pending) return pending.then(() => this.queues.released(claim));
     this.queues.released(claim);
+    return undefined;
   }
 }
 

@@ -2,7 +2,7 @@ import { BLOCK, CONSUME, PEEK, RESET, UNBLOCK } from '../algorithms/operations';
 import { WeirgateError } from '../support/errors';
 import { LimiterEngine } from './engine';
 import type { Engine } from './engine-types';
-import type { Limiter, LimiterOptions } from './types';
+import type { DecisionOptions, Limiter, LimiterOptions } from './types';
 
 const engines = new WeakMap<object, Engine>();
 
@@ -12,7 +12,8 @@ export function createLimiter<Name extends string>(options: LimiterOptions<Name>
   const limiter: Limiter<Name> = {
     consume: async (policy, key, options) => engine.decideOne(CONSUME, policy, key, options, options),
     consumeAll: async (requests, options) => engine.decide(requests, options),
-    peek: async (policy, key, options) => engine.decideOne(PEEK, policy, key, options, options),
+    peek: async (policy, key, options) =>
+      engine.decideOne(PEEK, policy, key, options, options as DecisionOptions),
     reset: (policy, key) => engine.administer(RESET, policy, key),
     block: (policy, key, duration) => engine.administer(BLOCK, policy, key, duration),
     unblock: (policy, key) => engine.administer(UNBLOCK, policy, key),

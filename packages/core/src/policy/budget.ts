@@ -36,12 +36,14 @@ function lockoutOf({ lockout }: ParsedPolicy): LockoutRule | undefined {
   return { baseMs: lockout.base, maxMs, forgiveAfterMs: lockout.forgiveAfter ?? maxMs };
 }
 
+export const leaseMsOf = ({ parsed }: CompiledPolicy): number => parsed.lease ?? DEFAULT_LEASE_MS;
+
 function windowMsOf(policy: CompiledPolicy, { window }: ParsedAllowance, path: Path): number {
   const fault = (problem: string) => new ConfigError([...path, 'window'], problem);
   if (policy.holdsSlots) {
     if (window !== undefined)
       throw fault(`'${policy.algorithm}' counts requests in flight. Remove the window.`);
-    return policy.parsed.lease ?? DEFAULT_LEASE_MS;
+    return leaseMsOf(policy);
   }
   if (window === undefined) throw fault("this option is required. Give a duration such as '1m'.");
   if (typeof window === 'number') return window;

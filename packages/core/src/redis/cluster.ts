@@ -3,6 +3,7 @@
 import { once } from 'node:events';
 import keySlot from 'cluster-key-slot';
 import type { Cluster, Redis } from 'ioredis';
+import { TurnedAway } from '../stores/breaker';
 import { CONNECT_GRACE_MS } from '../stores/watchdog';
 import { OWN_CONNECTION_OPTIONS } from './connection';
 import { Lane, type LaneContext } from './lane';
@@ -95,7 +96,7 @@ export class ClusterTopology implements Topology {
     this.redirected.set(request, trip);
     const tooLong = ++trip.hops > HOPS_ALWAYS_FOLLOWED && performance.now() > trip.untilMs;
     if (kind === 'MOVED' && this.cluster.status === 'ready') this.cluster.refreshSlotsCache();
-    if (tooLong) request.fail(new Error(`the key's slot is moving (${kind})`));
+    if (tooLong) request.fail(new TurnedAway("its key's Cluster slot is still moving"));
     else if (kind === 'TRYAGAIN') setTimeout(() => this.send(request), RETRY_MS);
     else this.sendTo(this.mapAddress(target), request, kind === 'ASK');
   }

@@ -1,6 +1,6 @@
 // All traffic to one Redis server: its connection, queue, deadline and breaker.
 import type { Redis } from 'ioredis';
-import { Breaker, type Health } from '../stores/breaker';
+import { Breaker, TurnedAway, type Health } from '../stores/breaker';
 import { MAX_QUEUED_CALLS, Queue } from '../stores/queue';
 import { CONNECT_GRACE_MS, Watchdog } from '../stores/watchdog';
 import { messageOf } from '../support/errors';
@@ -87,7 +87,7 @@ export class Lane {
   send(request: Request, asking = false): void {
     if (this.breaker.error) return request.fail(this.breaker.error);
     if (this.queuedClaims >= MAX_QUEUED_CALLS)
-      return request.fail(new Error('too many calls are waiting for Redis'));
+      return request.fail(new TurnedAway('too many calls are waiting for Redis'));
     this.probeTag = request.tag;
     this.enqueue(flightOf(request, asking));
   }

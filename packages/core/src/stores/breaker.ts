@@ -7,6 +7,9 @@ const PROBE_INTERVAL_MS = 200;
 /** A call met an open breaker, so the store never saw it and it is safe to make again. */
 export class NotSent extends Error {}
 
+/** A call was turned away though the store is not down, so no outage reports it. Its message is a fixed text. */
+export class TurnedAway extends Error {}
+
 /** Tells every limiter on a store how it is doing. The store is up when none of its parts is down. */
 export class Health {
   private readonly watchers = new Set<StoreWatcher>();

@@ -6,6 +6,7 @@ import {
   type Rule,
   type State,
 } from '../algorithms/model';
+import { CONSUME, PEEK } from '../algorithms/operations';
 import type { Identity } from '../identity/types';
 import type { Budget } from '../policy/compiled';
 
@@ -51,6 +52,8 @@ export class Claim implements LoadedStep {
   overflowed = false;
   /** Set once its charge has been refunded, settled or released. */
   closed = false;
+  /** What the limiter keeps for the concurrency slot that it holds. */
+  lease: unknown = undefined;
 
   constructor(
     readonly budget: Budget,
@@ -81,6 +84,24 @@ export function askAgain(claim: Claim, budget: Budget): void {
 }
 
 export const refuses = (claim: Claim): boolean => claim.verdict !== ALLOWED && !claim.rule.shadow;
+
+/**
+ * Offers each claim to `answerApart`, and gives the rest with what a store is to do to them. Once one is refused
+ * they are only looked at, so that a decision is still charged whole or not at all.
+ */
+export function restAfter(
+  operation: number,
+  claims: readonly Claim[],
+  answerApart: (claim: Claim) => boolean,
+): { operation: number; rest: Claim[] } {
+  const rest: Claim[] = [];
+  let refused = false;
+  for (const claim of claims) {
+    if (!answerApart(claim)) rest.push(claim);
+    else if (refuses(claim)) refused = true;
+  }
+  return { operation: refused && operation === CONSUME ? PEEK : operation, rest };
+}
 
 /** Gives a claim an answer that no store worked out. Nothing is charged. */
 export function answer(claim: Claim, verdict: number, remaining: number, waitMs: number): void {

@@ -27,18 +27,27 @@ describe.each(STORES)('on %s', (kind) => {
   });
 
   test('a lease is renewed while it is held, and no longer once it is abandoned', async () => {
+    const timers = jest.spyOn(globalThis, 'setInterval');
     const { limiter, clock } = open(kind, slots({ limit: 1 }));
-    await limiter.ready();
-    const renewals = jest.spyOn(globalThis, 'setInterval');
-    const held = await limiter.consume('c', 'k');
-    const [renew] = renewals.mock.calls.find(([, intervalMs]) => intervalMs === 20_000);
-    renewals.mockRestore();
+    const [tick] = timers.mock.calls.find(([, intervalMs]) => intervalMs === 5000);
+    timers.mockRestore();
+    const passThirdOfLease = () => {
+      for (let ticks = 0; ticks < 4; ticks++) {
+        clock.advance(5000);
+        tick();
+      }
+    };
+    const [held, abandoned, released] = await Promise.all(
+      ['k', 'a', 'r'].map((key) => limiter.consume('c', key)),
+    );
+    await released.release();
+    abandoned.abandon();
     for (let round = 0; round < 9; round++) {
-      clock.advance(20_000);
-      renew();
+      passThirdOfLease();
       expect(await limiter.consume('c', 'k')).toMatchObject({ allowed: false, retryAfterMs: 60_000 });
     }
-    renew();
+    for (const key of ['a', 'r']) expect((await limiter.peek('c', key)).remaining).toBe(1);
+    passThirdOfLease();
     await held.release();
     expect(await burst(limiter, 'c', 'k', 2)).toBe(1);
   });

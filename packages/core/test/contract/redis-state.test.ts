@@ -42,6 +42,26 @@ test.each(RATE_ALGORITHMS)(
     }),
 );
 
+test('a charge that leaves the expiry where it was leaves the key with it', () =>
+  withLimiter({ p: { algorithm: 'fixed-window', limit: 5, window: '3650d' } }, async (limiter) => {
+    await limiter.consume('p', 'k');
+    const { remaining, resetMs } = await limiter.consume('p', 'k');
+    expect(remaining).toBe(3);
+    const shortByMs = resetMs - (await redis.pttl('wg:{key:k}:p'));
+    expect(shortByMs >= 0 && shortByMs < 20_000).toBe(true);
+  }));
+
+test('prefixes and notes beyond ASCII are stored as UTF-8', async () => {
+  const client = new Redis(url(), { keyPrefix: 'é:', lazyConnect: true });
+  const store = redisStore(client, { prefix: '限😀', timeout: '20s' });
+  const limiter = createLimiter({ store, policies: { p: { limit: 5, window: '1h' } } });
+  expect(await limiter.consume('p', 'k')).toMatchObject({ remaining: 4, degraded: false });
+  await store.notes.put('table', 'ключ', 'значение\r\n', 60_000);
+  expect(await store.notes.read('table')).toEqual(new Map([['ключ', 'значение\r\n']]));
+  await limiter.close();
+  expect(await clientKeys('é:限😀')).toEqual(['é:限😀:{key:k}:p']);
+});
+
 test("this process's clock plays no part", () =>
   withLimiter({ p: { limit: 1, window: '1h' } }, async (limiter) => {
     await limiter.consume('p', 'k');

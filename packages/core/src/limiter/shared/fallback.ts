@@ -1,5 +1,4 @@
-import { CONSUME, PEEK } from '../../algorithms/operations';
-import { answerUncounted, refuses, type Claim } from '../../stores/claim';
+import { answerUncounted, restAfter, type Claim } from '../../stores/claim';
 import { memoryStore } from '../../stores/memory/memory-store';
 import type { Log } from '../../support/log';
 import type { StandingRefusals } from './standing-refusals';
@@ -19,21 +18,14 @@ export class Fallback {
     private readonly log: Log,
   ) {}
 
-  /** `operation` is a consume or a peek. */
-  decide(operation: number, claims: readonly Claim[]): void {
-    const counted: Claim[] = [];
-    let refused = false;
-    for (const claim of claims) {
-      claim.degraded = true;
-      if (this.answerUncounted(claim)) {
-        refused ||= refuses(claim);
-      } else {
-        claim.weight =
-          this.instancesByPolicy.get(claim.budget.policy.name) ?? this.instances ?? this.unknownFleet();
-        counted.push(claim);
-      }
-    }
-    this.store.apply(operation === CONSUME && refused ? PEEK : operation, counted);
+  /** `asked` is a consume or a peek. */
+  decide(asked: number, claims: readonly Claim[]): void {
+    for (const claim of claims) claim.degraded = true;
+    const { operation, rest } = restAfter(asked, claims, (claim) => this.answerUncounted(claim));
+    for (const claim of rest)
+      claim.weight =
+        this.instancesByPolicy.get(claim.budget.policy.name) ?? this.instances ?? this.unknownFleet();
+    this.store.apply(operation, rest);
   }
 
   /** False if the claim is to be counted here. */

@@ -1,6 +1,6 @@
 // Runs operations on a store that can fail, and whose keys may not all be reachable in one atomic step.
 import { CONSUME, PEEK, RECHARGE, REFUND, RESET, UNBLOCK } from '../../algorithms/operations';
-import { NotSent } from '../../stores/breaker';
+import { NotSent, TurnedAway } from '../../stores/breaker';
 import { followUp, refuses, type Claim } from '../../stores/claim';
 import type { SharedStore } from '../../stores/types';
 import { WeirgateError } from '../../support/errors';
@@ -21,7 +21,7 @@ export class SharedRunner implements Runner {
 
   constructor(
     private readonly store: SharedStore,
-    log: Log,
+    private readonly log: Log,
   ) {
     this.refusals = new RefusalCache(() => store.nowMs());
     this.standing = new StandingRefusals(() => store.nowMs());
@@ -61,6 +61,7 @@ export class SharedRunner implements Runner {
     return new Promise((resolve) => {
       this.store.send(operation, claims, (error, sentAtMs) => {
         if (error) {
+          if (error instanceof TurnedAway) this.warnOf(error);
           this.fallback.decide(operation, claims);
         } else {
           for (const claim of claims) this.standing.learn(operation, claim);
@@ -72,6 +73,11 @@ export class SharedRunner implements Runner {
         resolve();
       });
     });
+  }
+
+  private warnOf({ message }: TurnedAway): void {
+    const text = `A decision followed its onStoreFailure, though the store is up: ${message}.`;
+    this.log.warnOnce('WEIRGATE_STORE_BUSY', text, message);
   }
 
   /** Each group decides by itself, so none over-admits; if any refuses, the others give back what they took. */
@@ -94,9 +100,10 @@ export class SharedRunner implements Runner {
   /** A charge is changed where it was made. One whose change is lost on the way stays as it is, which only over-counts. */
   private async change(operation: number, claims: readonly Claim[]): Promise<void> {
     this.refusals.forget(claims);
-    const local = claims.filter((claim) => claim.degraded);
     // A pardon must also reach what an outage counted here.
-    this.fallback.store.apply(operation, operation === RESET || operation === UNBLOCK ? claims : local);
+    const local =
+      operation === RESET || operation === UNBLOCK ? claims : claims.filter((claim) => claim.degraded);
+    if (local.length > 0) this.fallback.store.apply(operation, local);
     const remote = claims.filter((claim) => !claim.degraded);
     if (remote.length === 0) return;
     const errors = await Promise.all(this.split(remote).map((group) => this.changeGroup(operation, group)));

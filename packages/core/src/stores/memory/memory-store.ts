@@ -1,13 +1,13 @@
 import * as v from 'valibot';
 import type { Step } from '../../algorithms/model';
-import { CONSUME, operate, PEEK, RECHARGE } from '../../algorithms/operations';
+import { CONSUME, operate, RECHARGE } from '../../algorithms/operations';
 import { GLOBAL_IDENTITY } from '../../identity/identity';
 import type { Identity } from '../../identity/types';
 import type { Budget } from '../../policy/compiled';
 import type { Numeric } from '../../policy/types';
 import { callback, options, validate, wholeNumber } from '../../policy/validate';
 import { repeatWhileAlive } from '../../support/timers';
-import { answerUncounted, Claim, refuses } from '../claim';
+import { answerUncounted, Claim, restAfter } from '../claim';
 import type { LocalStore, Notes } from '../types';
 import { evictOne } from './eviction';
 import { KeyTable } from './key-table';
@@ -106,27 +106,22 @@ class MemoryStore implements LocalStore {
   }
 
   /** A new key for which nothing can be evicted follows its policy's `onStoreFailure`. */
-  private makeRoomAndRun(operation: number, claims: readonly Claim[]): void {
+  private makeRoomAndRun(asked: number, claims: readonly Claim[]): void {
     const nowMs = this.nowMs();
-    const counted: Claim[] = [];
     const newKeysIn: KeyTable[] = [];
-    let refused = false;
-    for (const claim of claims) {
+    const { operation, rest } = restAfter(asked, claims, (claim) => {
+      if (claim.cost === 0 || claim.overflowed || shelfOf(claim).holds(claim)) return false;
       const { states } = shelfOf(claim);
-      const isNew = claim.cost > 0 && !claim.overflowed && !shelfOf(claim).holds(claim);
       const promised = newKeysIn.filter((table) => table === states).length;
-      if (!isNew || states.size + promised < this.maxKeys || evictOne(states, nowMs, claims)) {
-        if (isNew) newKeysIn.push(states);
-        counted.push(claim);
-      } else if (claim.budget.policy.onStoreFailure === 'local') {
-        claim.overflowed = claim.degraded = true;
-        counted.push(claim);
-      } else {
-        answerUncounted(claim);
-        refused ||= refuses(claim);
+      if (states.size + promised < this.maxKeys || evictOne(states, nowMs, claims)) {
+        newKeysIn.push(states);
+        return false;
       }
-    }
-    this.run(refused && operation === CONSUME ? PEEK : operation, counted, nowMs);
+      if (claim.budget.policy.onStoreFailure === 'local') claim.overflowed = claim.degraded = true;
+      else answerUncounted(claim);
+      return !claim.overflowed;
+    });
+    this.run(operation, rest, nowMs);
   }
 }
 
