@@ -11,6 +11,7 @@ async function speed(): Promise<void> {
     ['10,000 keys', { keys: 10_000 }],
     ['1,000,000 keys', { keys: 1_000_000 }],
     ['10,000 UUID keys', { keys: 10_000, keyShape: 'uuid' }],
+    ['10,000 keys, three limits', { keys: 10_000, limits: 3 }],
     ['10,000 keys, refused', { keys: 10_000, limit: 1, expect: 'refused' }],
   ] as const) {
     const results = await contest(

@@ -23,7 +23,9 @@ export class MemoryEntries implements Entries {
     if (at < this.head || pairs[at] !== atMs) return 0;
     const taken = Math.min(cost, pairs[at + 1]);
     pairs[at + 1] -= taken;
-    if (pairs[at + 1] === 0) pairs.splice(at, 2);
+    if (pairs[at + 1] > 0) return taken;
+    if (pairs.length === 2) this.clear();
+    else pairs.splice(at, 2);
     return taken;
   }
 
@@ -60,7 +62,7 @@ export class MemoryEntries implements Entries {
   }
 
   clear(): void {
-    this.pairs.length = 0;
+    if (this.pairs.length > 0) this.pairs = [];
     this.head = 0;
   }
 }

@@ -71,6 +71,13 @@ export class KeyTable {
     }
   }
 
+  /** True if the key is in this row, which may be any number. */
+  isAt(row: number, tag: number, id: string): boolean {
+    if (row < 0 || row >= this.size) return false;
+    const { integers, ids } = this.pageOf(row);
+    return integers[integersAt(row) + TAG] === tag && ids[placeOf(row)] === id;
+  }
+
   /** Adds a key that is not there. The caller fills in the row. */
   insert(hash: number, tag: number, id: string): number {
     const row = this.size++;

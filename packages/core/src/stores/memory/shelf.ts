@@ -37,7 +37,7 @@ function insert(table: KeyTable, hash: number, tag: number, id: string, nowMs: n
 
 export class Shelf {
   private readonly state = emptyState();
-  /** The row of the claim that is loaded, or -1. */
+  /** The row of the claim that was loaded last, or -1. */
   private row = -1;
 
   constructor(
@@ -85,7 +85,10 @@ export class Shelf {
 
   load(claim: Claim, operation: number, nowMs: number): Claim {
     const { state, states } = this;
-    const row = (this.row = find(states, this.tagOf(claim), idOf(claim)));
+    const tag = this.tagOf(claim);
+    // A decision of several limits loads its claims twice.
+    if (!states.isAt(this.row, tag, idOf(claim))) this.row = find(states, tag, idOf(claim));
+    const { row } = this;
     const page = row < 0 ? undefined : states.pageOf(row);
     readState(page, row, nowMs, state);
     state.changed = false;
