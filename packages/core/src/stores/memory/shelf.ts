@@ -11,6 +11,8 @@ import { readPenalty, readState, writePenalty, writeState } from './rows';
 
 /** More than one, so that expiry keeps up with any flood even while no timer can fire. */
 const ROWS_SWEPT_PER_NEW_KEY = 2;
+/** A table this small is left to the timer, so that a client who comes back soon reuses its expired row. */
+const ROWS_LEFT_TO_TIMER = 32_768;
 
 /** A row's tag is its variant's number times this, plus the kind of identity. */
 const KINDS = 8;
@@ -29,11 +31,6 @@ const idOf = (claim: Claim): string => (claim.overflowed ? '' : claim.key.id);
 const isPinned = (claim: Claim): boolean =>
   claim.verdict !== ALLOWED || claim.rule.algorithm === LEASES || claim.overflowed;
 const find = (table: KeyTable, tag: number, id: string): number => table.find(hashOf(tag, id), tag, id);
-
-function insert(table: KeyTable, hash: number, tag: number, id: string, nowMs: number): number {
-  table.sweep(nowMs, ROWS_SWEPT_PER_NEW_KEY);
-  return table.insert(hash, tag, id);
-}
 
 export class Shelf {
   private readonly state = emptyState();
@@ -76,7 +73,7 @@ export class Shelf {
       if (rule.lockout !== undefined) return undefined;
       refuse(spare, nowMs);
     }
-    if (row < 0) row = insert(states, hash, tag, id, nowMs);
+    if (row < 0) row = this.insert(states, hash, tag, id, nowMs);
     const page = states.pageOf(row);
     writeState(page, row, state);
     notePressure(page, row, spare, false);
@@ -106,7 +103,7 @@ export class Shelf {
     if (state.epoch !== 0) {
       if (row < 0) {
         const tag = this.tagOf(claim);
-        row = insert(states, hashOf(tag, idOf(claim)), tag, idOf(claim), nowMs);
+        row = this.insert(states, hashOf(tag, idOf(claim)), tag, idOf(claim), nowMs);
       }
       const page = states.pageOf(row);
       if (state.changed) writeState(page, row, state);
@@ -117,6 +114,12 @@ export class Shelf {
       states.remove(row);
     }
     if (claim.penalty !== undefined) this.savePenalty(claim, operation, nowMs);
+  }
+
+  private insert(table: KeyTable, hash: number, tag: number, id: string, nowMs: number): number {
+    if (table.size >= ROWS_LEFT_TO_TIMER || table.size * 2 >= this.maxKeys)
+      table.sweep(nowMs, ROWS_SWEPT_PER_NEW_KEY);
+    return table.insert(hash, tag, id);
   }
 
   private tagOf(claim: Claim): number {
@@ -141,7 +144,11 @@ export class Shelf {
     const hash = hashOf(tag, claim.key.id);
     const row = penalties.find(hash, tag, claim.key.id);
     if (row >= 0 || penalties.size < maxKeys) {
-      writePenalty(penalties, row < 0 ? insert(penalties, hash, tag, claim.key.id, nowMs) : row, penalty);
+      writePenalty(
+        penalties,
+        row < 0 ? this.insert(penalties, hash, tag, claim.key.id, nowMs) : row,
+        penalty,
+      );
     } else if (operation === BLOCK) {
       const { name } = claim.budget.policy;
       throw new WeirgateError(
