@@ -1,11 +1,12 @@
 // A real Express or Nest server with one limiter in it, or none, that reports the CPU time it has used.
 import 'reflect-metadata';
-import type { Server } from 'node:http';
+import type { Server, ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { ThrottlerStorageRedisService } from '@nest-lab/throttler-storage-redis';
-import { Controller, Get, Module, type ModuleMetadata } from '@nestjs/common';
+import { Controller, Get, Module, type CanActivate, type INestApplication, type ModuleMetadata } from '@nestjs/common';
 import { APP_GUARD, NestFactory } from '@nestjs/core';
-import type { NestExpressApplication } from '@nestjs/platform-express';
+import { ExpressAdapter } from '@nestjs/platform-express';
+import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
 import type { Limiter, Policy } from '@weirgate/core';
 import type { HeaderDialect } from '@weirgate/core/http';
@@ -18,10 +19,12 @@ import type { Redis } from 'ioredis';
 import type { Steps } from '../harness/contest';
 import { connect, expressRateLimitStore, weirgateStore, WINDOW_MS, type LimiterSettings } from './limiters';
 
-export interface ServerSettings extends Partial<LimiterSettings> {
-  framework: 'express' | 'nest';
+export interface ServerSettings extends Omit<Partial<LimiterSettings>, 'library'> {
+  /** `'floor'` is the least that any limiter could add: a middleware or guard that only sets constant headers. */
+  library?: LimiterSettings['library'] | 'floor';
+  framework: 'express' | 'nest' | 'nest-fastify';
   limit: number;
-  /** Weirgate only. The peers send `X-RateLimit-*` by default, so that is the like-for-like dialect. */
+  /** Default `'legacy'`, the `X-RateLimit-*` that the peers send by default and the only one that the throttler has. */
   headers?: HeaderDialect;
   /** Weirgate on Express only: the size of a route cost table. */
   routes?: number;
@@ -30,7 +33,7 @@ export interface ServerSettings extends Partial<LimiterSettings> {
 
 const TRUSTED = ['loopback', '10.0.0.0/8'];
 
-function weirgateOptions(settings: ServerSettings) {
+function weirgateOptions({ library: _library, ...settings }: ServerSettings) {
   const policy: Policy = settings.policy ?? { limit: settings.limit, window: `${WINDOW_MS}ms` };
   const identify = (request: express.Request) => ({
     user: request.headers['x-forwarded-for'] as string,
@@ -54,8 +57,20 @@ function watch(limiter: Limiter, settings: ServerSettings): void {
   });
 }
 
-const clientOf = (settings: ServerSettings) =>
-  settings.redisPort === undefined ? undefined : connect(settings);
+const clientOf = ({ redisPort }: ServerSettings) =>
+  redisPort === undefined ? undefined : connect({ redisPort });
+
+function setFloorHeaders(response: ServerResponse, { headers }: ServerSettings): true {
+  if (headers === 'ietf') {
+    response.setHeader('RateLimit-Policy', '"api";q=100000;w=86400');
+    response.setHeader('RateLimit', '"api";r=99999;t=1');
+  } else {
+    response.setHeader('X-RateLimit-Limit', '100000');
+    response.setHeader('X-RateLimit-Remaining', '99999');
+    response.setHeader('X-RateLimit-Reset', '1800000000');
+  }
+  return true;
+}
 
 /**
  * Answers that wait for Redis go out in bunches, which by itself saves a server CPU. So the server that they are
@@ -75,9 +90,12 @@ function expressServer(settings: ServerSettings): Promise<Server> {
     );
     app.use(limit('api', routes.length > 0 ? { routes: Object.fromEntries(routes) } : {}));
     watch(limit.limiter, settings);
+  } else if (settings.library === 'floor') {
+    app.use((_request, response, next) => setFloorHeaders(response, settings) && next());
   } else if (settings.library) {
     const store = expressRateLimitStore(clientOf(settings), `e${process.pid}`);
-    app.use(rateLimit({ windowMs: WINDOW_MS, limit: settings.limit, store }));
+    const ietf = { standardHeaders: 'draft-8', legacyHeaders: false } as const;
+    app.use(rateLimit({ windowMs: WINDOW_MS, limit: settings.limit, store, ...(settings.headers === 'ietf' && ietf) }));
   }
   if (isDeferredBaseline(settings)) app.use(defer);
   app.get('/api/:route/:id', (_request, response) => void response.end('ok'));
@@ -95,9 +113,18 @@ class ApiController {
 }
 
 async function nestServer(settings: ServerSettings): Promise<Server> {
+  const onFastify = settings.framework === 'nest-fastify';
   const parts: ModuleMetadata = { controllers: [ApiController] };
   if (settings.library === 'weirgate') {
     parts.imports = [RateLimitModule.forRoot(weirgateOptions(settings))];
+  } else if (settings.library === 'floor') {
+    const guard: CanActivate = {
+      canActivate(context) {
+        const response = context.getArgByIndex<ServerResponse & { raw: ServerResponse }>(1);
+        return setFloorHeaders(onFastify ? response.raw : response, settings);
+      },
+    };
+    parts.providers = [{ provide: APP_GUARD, useValue: guard }];
   } else if (settings.library) {
     const client = clientOf(settings);
     const storage = client && new ThrottlerStorageRedisService(client as Redis);
@@ -108,16 +135,20 @@ async function nestServer(settings: ServerSettings): Promise<Server> {
   }
   @Module(parts)
   class AppModule {}
-  const app = await NestFactory.create<NestExpressApplication>(AppModule, { logger: ['error'] });
-  app.set('trust proxy', TRUSTED);
+  const adapter = onFastify
+    ? new FastifyAdapter({ trustProxy: TRUSTED })
+    : new ExpressAdapter(express().set('trust proxy', TRUSTED));
+  const app = await NestFactory.create<INestApplication<Server>>(AppModule, adapter, { logger: ['error'] });
   if (isDeferredBaseline(settings)) app.use(defer);
-  const server = await app.listen(0, '127.0.0.1');
+  await app.listen(0, '127.0.0.1');
   if (settings.library === 'weirgate') watch(app.get(RateLimiterService).limiter, settings);
-  return server;
+  return app.getHttpServer();
 }
 
 export async function setUp(settings: ServerSettings): Promise<Steps> {
   const server = await (settings.framework === 'express' ? expressServer : nestServer)(settings);
+  // The load's connections stay open while other servers have their turns.
+  server.keepAliveTimeout = server.headersTimeout = 0;
   return {
     status() {
       const { user, system } = process.cpuUsage();

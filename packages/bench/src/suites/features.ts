@@ -32,7 +32,7 @@ async function features(redisPort: number): Promise<void> {
     const entries = Object.entries(setUps)
       .filter(([, setUp]) => place.framework === 'express' || !('routes' in setUp))
       .map(([name, setUp]) => [name, entriesFor([], { ...place, ...setUp })[OURS]] as const);
-    columns.push(await addedCpu(Object.fromEntries(entries), PROXIED));
+    columns.push(await addedCpu(Object.fromEntries(entries), PROXIED, 3));
   }
   printHead(
     'CPU that each feature adds to a request, in µs',

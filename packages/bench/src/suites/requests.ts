@@ -20,14 +20,14 @@ export async function run(): Promise<void> {
   for (const [name, traffic, work] of kinds) {
     row(
       `Express, ${name}`,
-      await addedCpu(entriesFor([EXPRESS_RATE_LIMIT], { framework: 'express', ...work }), traffic),
+      await addedCpu(entriesFor([EXPRESS_RATE_LIMIT], { framework: 'express', ...work }), traffic, 5),
       'less',
     );
   }
   const [, refused, work] = kinds.at(-1)!;
   row(
     'Nest, refused',
-    await addedCpu(entriesFor([THROTTLER], { framework: 'nest', ...work }), refused),
+    await addedCpu(entriesFor([THROTTLER], { framework: 'nest', ...work }), refused, 5),
     'less',
   );
 }
