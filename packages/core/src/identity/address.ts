@@ -8,8 +8,7 @@ export const DEFAULT_IPV6_PREFIX = 56;
 
 /** Brackets, the longest IPv6 spelling, a zone and a port fit well within this. */
 const MAX_ADDRESS_LENGTH = 96;
-const OCTET = '(25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)';
-const IPV4 = new RegExp(`^${OCTET}\\.${OCTET}\\.${OCTET}\\.${OCTET}(?::\\d{1,5})?$`);
+const PORT = /^:\d{1,5}$/;
 const IPV6 = /^(?:\[([\da-f:.]+)(?:%[^\]]+)?\](?::\d{1,5})?|([\da-f:.]+)(?:%.+)?)$/i;
 
 /** Several times quicker than joining numbers, on every forwarded request. */
@@ -25,12 +24,24 @@ function wrapsIpv4([a, b, c, d, e, f]: number[]): boolean {
   );
 }
 
-/** Reads an address as bits: without port or zone, and with wrapped IPv4 unwrapped. Undefined if it is none. */
-export function parseAddress(text: string): Address | undefined {
-  if (text.length > MAX_ADDRESS_LENGTH) return undefined;
-  // Only dotted decimal: octal and short forms mean different hosts to different parsers.
-  const octets = IPV4.exec(text);
-  if (octets) return new IPv4([+octets[1], +octets[2], +octets[3], +octets[4]]);
+const ZERO = 48;
+const isDigit = (code: number): boolean => code >= ZERO && code <= ZERO + 9;
+
+/** Only dotted decimal, with or without a port: octal and short forms mean different hosts to different parsers. */
+function parseIpv4(text: string): Address | undefined {
+  const octets = [0, 0, 0, 0];
+  let at = 0;
+  for (let index = 0; index < 4; index++) {
+    if (index > 0 && text[at++] !== '.') return undefined;
+    const start = at;
+    for (; at < text.length && isDigit(text.charCodeAt(at)); at++)
+      octets[index] = octets[index] * 10 + text.charCodeAt(at) - ZERO;
+    if (at === start || octets[index] > 255 || (at > start + 1 && text[start] === '0')) return undefined;
+  }
+  return at === text.length || PORT.test(text.slice(at)) ? new IPv4(octets) : undefined;
+}
+
+function parseIpv6(text: string): Address | undefined {
   const match = IPV6.exec(text);
   if (!match) return undefined;
   let address: ipaddr.IPv6;
@@ -42,6 +53,12 @@ export function parseAddress(text: string): Address | undefined {
   if (!wrapsIpv4(address.parts)) return address;
   const [high, low] = address.parts.slice(6);
   return new IPv4([high >> 8, high & 0xff, low >> 8, low & 0xff]);
+}
+
+/** Reads an address as bits: without port or zone, and with wrapped IPv4 unwrapped. Undefined if it is none. */
+export function parseAddress(text: string): Address | undefined {
+  if (text.length > MAX_ADDRESS_LENGTH) return undefined;
+  return parseIpv4(text) ?? parseIpv6(text);
 }
 
 /** The id that an address is counted under. It is a new string, so a stored key never pins a request's header. */

@@ -9,7 +9,11 @@ export interface HeaderFormat {
 const asWritten = (element: string): string => element;
 
 const addressList: HeaderFormat = {
-  startOf: (header, end) => header.lastIndexOf(',', end - 1) + 1,
+  startOf(header, end) {
+    let start = end;
+    while (start > 0 && header[start - 1] !== ',') start--;
+    return start;
+  },
   nodeOf: asWritten,
 };
 

@@ -1,4 +1,3 @@
-import ipaddr from 'ipaddr.js';
 import { parseAddress, type Address } from '../../identity/address';
 
 /** IPv4 as a number and IPv6 as a bigint, so the type tells the families apart. */
@@ -10,7 +9,7 @@ export interface Range {
 }
 
 function bitsOf(address: Address): Bits {
-  if (address instanceof ipaddr.IPv4) return address.octets.reduce((bits, octet) => bits * 256 + octet, 0);
+  if ('octets' in address) return address.octets.reduce((bits, octet) => bits * 256 + octet, 0);
   return address.parts.reduce((bits, part) => (bits << 16n) | BigInt(part), 0n);
 }
 
@@ -54,7 +53,7 @@ export function rangeMatcher(ranges: readonly Range[]): (address: Address) => bo
   const ipv4 = merge(ranges.filter(({ first }) => typeof first === 'number'));
   const ipv6 = merge(ranges.filter(({ first }) => typeof first === 'bigint'));
   return (address) => {
-    const sorted = address instanceof ipaddr.IPv4 ? ipv4 : ipv6;
+    const sorted = 'octets' in address ? ipv4 : ipv6;
     if (sorted.length === 0) return false;
     const bits = bitsOf(address);
     let low = 0;
