@@ -108,32 +108,31 @@ function setHeaders(response: ServerResponse, lines: readonly Line[]): void {
   for (const line of lines) {
     const { style, result } = line;
     if (style.silent || !isReported(result)) continue;
-    const { label, policyItem } = style.textOf(line);
     if (style.ietf || style.ietf12) {
+      const { label, policyItem } = style.textOf(line);
       policies = append(policies, policyItem);
       states = append(states, stateItem(line, label));
     }
     if (style.split) split ??= line;
     if (style.legacy) legacy ??= line;
-    if (result.nearLimit) warnings = append(warnings, label);
+    if (result.nearLimit) warnings = append(warnings, style.textOf(line).label);
   }
-  const set = response.setHeader.bind(response);
   if (states !== '') {
-    set('RateLimit-Policy', policies);
-    set('RateLimit', states);
+    response.setHeader('RateLimit-Policy', policies);
+    response.setHeader('RateLimit', states);
   }
   if (split) {
-    if (states === '') set('RateLimit-Policy', split.style.textOf(split).splitPolicy);
-    set('RateLimit-Limit', `${split.result.limit}`);
-    set('RateLimit-Remaining', `${split.result.remaining}`);
-    set('RateLimit-Reset', `${wholeSeconds(resetMsOf(split))}`);
+    if (states === '') response.setHeader('RateLimit-Policy', split.style.textOf(split).splitPolicy);
+    response.setHeader('RateLimit-Limit', `${split.result.limit}`);
+    response.setHeader('RateLimit-Remaining', `${split.result.remaining}`);
+    response.setHeader('RateLimit-Reset', `${wholeSeconds(resetMsOf(split))}`);
   }
   if (legacy) {
-    set('X-RateLimit-Limit', `${legacy.result.limit}`);
-    set('X-RateLimit-Remaining', `${legacy.result.remaining}`);
-    set('X-RateLimit-Reset', `${wholeSeconds(Date.now() + resetMsOf(legacy))}`);
+    response.setHeader('X-RateLimit-Limit', `${legacy.result.limit}`);
+    response.setHeader('X-RateLimit-Remaining', `${legacy.result.remaining}`);
+    response.setHeader('X-RateLimit-Reset', `${wholeSeconds(Date.now() + resetMsOf(legacy))}`);
   }
-  if (warnings !== '') set('RateLimit-Warning', warnings);
+  if (warnings !== '') response.setHeader('RateLimit-Warning', warnings);
 }
 
 /** Sets every rate-limit header from `lines`, which are sorted tightest first, unless the response has started. */

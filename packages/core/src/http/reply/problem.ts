@@ -20,7 +20,7 @@ const REDUCED = {
   status: 503,
 };
 
-const PROBLEMS: Record<Reason, { status: number; detail: string }> = {
+const PROBLEMS: Record<Reason, { type: string; title?: string; status: number; detail: string }> = {
   rate: { ...plain(429), detail: 'The rate limit is reached.' },
   quota: { ...QUOTA, detail: 'The quota is used up.' },
   concurrency: { ...plain(429), detail: 'Too many requests are in progress.' },
@@ -36,7 +36,7 @@ export class StopReply implements Stop {
   readonly status: number;
 
   constructor(
-    readonly problem: Readonly<Record<string, unknown>> & { status: number },
+    readonly problem: Record<string, unknown> & { status: number },
     readonly decision: Decision | undefined,
     readonly retryAfterSeconds?: number,
   ) {
@@ -67,12 +67,17 @@ export function refusal(decision: Decision, violated: readonly Line[], retryAfte
   const reason = decision.reason!;
   // Past the longest duration, waiting will not help: the cost is too high, or the block is for ever.
   const seconds = retryAfterMs > MAX_DURATION_MS ? undefined : Math.max(1, wholeSeconds(retryAfterMs));
-  const problem = {
-    ...PROBLEMS[reason],
+  // Field by field: with a spread, making and printing the body costs several times as much.
+  const { type, title, status, detail } = PROBLEMS[reason];
+  const problem: StopReply['problem'] = {
+    type,
+    title,
+    status,
+    detail,
     reason,
     'violated-policies': violated.map(({ name }) => name),
-    ...(seconds !== undefined && { 'retry-after': seconds }),
   };
+  if (seconds !== undefined) problem['retry-after'] = seconds;
   return new StopReply(problem, decision, seconds);
 }
 

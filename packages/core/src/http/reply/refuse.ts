@@ -13,7 +13,7 @@ import { refusal, type StopReply } from './problem';
  */
 function waitForRetry({ charges }: Visit, decision: Decision): Soon<number> {
   const longest = (): number =>
-    Math.max(...charges.map((each) => (each.result.shadow ? 0 : each.retryAfterMs)));
+    charges.reduce((ms, { result, retryAfterMs }) => (result.shadow ? ms : Math.max(ms, retryAfterMs)), 0);
   const unsure = charges.filter(
     ({ result, totalCost, decision: madeBy }: Charge) =>
       isReported(result) &&
