@@ -103,6 +103,31 @@ describe.each(['express4', 'express'])('%s', (name) => {
     expect((await request(app).get('/')).body).toBe('theirs');
   });
 
+  test('a copy of a request, as a batch endpoint makes, pays for itself', async () => {
+    const limit = rateLimit(perHour(9));
+    const app = express().use(limit, (req, res) => {
+      const copies = [Object.create(req), Object.assign(Object.create(Object.getPrototypeOf(req)), req)];
+      for (const each of [req, ...copies]) limit(each, res, () => {});
+      res.json([req, ...copies].map((each) => each.rateLimit.remaining));
+    });
+    expect((await request(app).get('/')).body).toEqual([8, 7, 6]);
+  });
+
+  test("a callback may return another library's promise", async () => {
+    const later = (value: unknown): any => ({ then: (resolve) => setImmediate(resolve, value) });
+    const limit = rateLimit({
+      ...perHour(9),
+      by: [() => later(undefined), 'apiKey', 'user'],
+      cost: () => later(4),
+      exempt: () => later(false),
+      identify: () => later({ user: 'ann' }),
+      apiKey: { verify: () => later(false) },
+    });
+    const app = express().use(limit, (req, res) => res.json(req.rateLimit.limits));
+    const { body } = await request(app).get('/').set('x-api-key', 'invented');
+    expect(body).toMatchObject([{ key: { kind: 'user', id: 'ann' }, remaining: 5 }]);
+  });
+
   test('identify is not asked again when its answer was enough and nothing has changed', async () => {
     const identify = jest.fn(async (req) => ({ user: req.user?.id }));
     const policy = { ...perHour(9), by: 'user' as const };

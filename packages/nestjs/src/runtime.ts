@@ -3,7 +3,7 @@ import type { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nest
 import { ConfigError, type LimiterOptions } from '@weirgate/core';
 import { createGate } from '@weirgate/core/http';
 import { prepareAdmin } from './admin.js';
-import { attach, ownGuardsOf, putFirst } from './enhancers/attach.js';
+import { appGuardsOf, attach, putFirst } from './enhancers/attach.js';
 import { installEdge } from './enhancers/edge.js';
 import { createEnforcer, type Enforcer } from './enhancers/enforcer.js';
 import type { NestGate, NestRequest, NestResponse, RateLimitModuleOptions } from './options.js';
@@ -59,10 +59,7 @@ export async function createRuntime(
     edge: [options.edge ?? []].flat(),
     defaults: [options.defaults ?? []].flat(),
     denies: Boolean(options.deny?.length),
-    isGuarded: (handler) =>
-      [...config.getGlobalGuards(), ...config.getGlobalRequestGuards(), ...ownGuardsOf(handler)].some(
-        (guard) => guard !== enforcer.firstGuard,
-      ),
+    isGuarded: (handler) => appGuardsOf(handler, config).some((guard) => guard !== enforcer.firstGuard),
   };
 
   let compiled: ReturnType<typeof compile> | undefined;
@@ -91,7 +88,7 @@ export async function createRuntime(
       settings,
     );
     checkFieldResolvers(plans, modules);
-    warnOfUnseenFailures(plans, gate.limiter);
+    warnOfUnseenFailures(plans, settings, gate.limiter);
     releasePlacement = keepPlacement(gate.limiter, [
       ...plans.flatMap((plan) => plan.policies),
       ...settings.edge.map((name) => gate.policy(name, 'edge')),

@@ -6,7 +6,13 @@ import { createLimiter } from '@weirgate/core';
 import { loadConfig } from '@weirgate/core/config';
 import { engineOf } from '@weirgate/core/internal';
 import { redisStore } from '@weirgate/core/redis';
-import { RATE_LIMIT_OPTIONS, RateLimit, RateLimiterService, RateLimitModule } from '@weirgate/nestjs';
+import {
+  RATE_LIMIT_OPTIONS,
+  RateLimit,
+  RateLimiterService,
+  RateLimitGuard,
+  RateLimitModule,
+} from '@weirgate/nestjs';
 import request from 'supertest';
 import { startRedis } from '../../../test/support/redis';
 import { afterTest, AuthGuard, limiting, moduleOf, perMinute, startApp } from './app';
@@ -119,6 +125,20 @@ it('warns of a limit on failures that a guard would hide from it', async () => {
   const logger = recordingLogger();
   await startApp({ controllers: [Logins], options: {}, logger });
   expect(logger.lines).toEqual([expect.stringMatching(/GET \/hidden.*WEIRGATE_FAILURES_AFTER_GUARDS/)]);
+});
+
+it.each([
+  ['warns of', () => new AuthGuard(), 1],
+  ['does not take its own guard for', () => new RateLimitGuard(), 0],
+])('%s a global guard that would hide failures', async (_, createGuard, warnings) => {
+  @Controller()
+  class Logins {
+    @Get() @RateLimit(perMinute(5, { count: 'failures', by: 'user' })) get() {}
+  }
+  const logger = recordingLogger();
+  const setUp = (app) => app.useGlobalGuards(createGuard());
+  await startApp({ controllers: [Logins], options: {}, logger, setUp });
+  expect(logger.lines).toEqual(Array(warnings).fill(expect.stringMatching(/WEIRGATE_FAILURES_AFTER_GUARDS/)));
 });
 
 it('closes a limiter that it made, and leaves open one that it was given', async () => {

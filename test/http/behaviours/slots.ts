@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { connect } from 'node:net';
+import { PassThrough, pipeline } from 'node:stream';
 import { holding, STORES, until, withApi, type Start } from '../harness';
 
 const capped = (handle: any, policy: object = {}) => ({
@@ -61,6 +63,34 @@ export function slots(start: Start) {
         expect(await app.status('GET /quick')).toBe(200);
       },
     );
+
+    test.each([
+      ['pipe', (source, response) => source.pipe(response)],
+      ['pipeline', (source, response) => pipeline(source, response, () => {})],
+    ])('a download by %s frees its slot when the client hangs up', async (_, download) => {
+      const { held, handle } = holding();
+      const app = await start(capped(handle, { lease: '1h' }), store);
+      const { leave } = await arrive(app);
+      await until(() => held.length === 1);
+      download(new PassThrough(), held[0].response);
+      expect(await app.status('GET /quick')).toBe(429);
+      await leave();
+      await until(async () => (await app.remaining('slots')) === 1);
+    });
+
+    test('a hang-up between two piped streams frees the slot only when the second begins', async () => {
+      const { held, handle } = holding();
+      const app = await start(capped(handle, { lease: '1h' }), store);
+      const { leave } = await arrive(app);
+      await until(() => held.length === 1);
+      const { response } = held[0];
+      new PassThrough().end().pipe(response, { end: false });
+      await once(response, 'unpipe');
+      await leave();
+      expect(await app.status('GET /quick')).toBe(429);
+      new PassThrough().pipe(response);
+      await until(async () => (await app.remaining('slots')) === 1);
+    });
 
     test('a queued request gets the next slot, and one that leaves the queue runs no handler', async () => {
       const { held, handle } = holding();

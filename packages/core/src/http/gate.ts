@@ -156,6 +156,10 @@ export function createGate<Request, Response>(
       return createStage(context, policies, stageOptions, placement);
     },
     markThrown: (request) => findVisitOf(request)?.outcome?.markThrown(),
+    awaitGuards(request, awaits) {
+      const outcome = findVisitOf(request)?.outcome;
+      if (outcome) outcome.awaitsGuards = awaits;
+    },
     finish(request, ending) {
       findVisitOf(request)?.outcome?.finish(ending);
       calls.get(request as object)?.restart();

@@ -1,29 +1,16 @@
 import type { IncomingMessage } from 'node:http';
-import type { Priority } from '../policy/types';
 import { ConfigError, suggest, validate, type Path } from '../policy/validate';
-import { after, firstOf } from './awaitable';
-import type { GateContext } from './context';
+import { after, firstOf, soon } from './awaitable';
+import type { GateContext, StagePlan } from './context';
 import { Arrival } from './request/arrival';
-import { passFreely } from './request/expose';
+import { shareHiddenClasses } from './request/hidden-class';
 import { Passage, type Verdict } from './request/passage';
-import { Visit, visitOf } from './request/visit';
+import { passFreely } from './request/request-decision';
+import { beginVisit, findVisit, Visit } from './request/visit';
 import { mayBeHealthCheck } from './routing/exemptions';
-import { ceilingOf, compileRoutes, type RouteTable } from './routing/routes';
+import { ceilingOf, compileRoutes } from './routing/routes';
 import { stageSchema, type Price } from './schema';
 import type { Placement, Stage, StageOptions } from './types';
-
-/** A stage as it was validated at start-up. */
-export interface StagePlan<Request, Response> {
-  readonly gate: GateContext<Request, Response>;
-  readonly policies: readonly string[];
-  readonly cost: Price | undefined;
-  readonly table: RouteTable | undefined;
-  readonly priority: Priority | undefined;
-  readonly route: string | undefined;
-  readonly perCall: boolean;
-  readonly provisional: Placement['provisional'];
-  readonly confirms: Placement['confirms'];
-}
 
 const isPreflight = ({ method, headers }: IncomingMessage): boolean =>
   method === 'OPTIONS' &&
@@ -41,7 +28,7 @@ export function createStage<Request, Response>(
   gate: GateContext<Request, Response>,
   names: readonly string[],
   options: StageOptions<Request>,
-  { place, route, perCall = false, provisional, confirms }: Placement,
+  { place, route, placedOn, perCall = false, provisional, confirms }: Placement,
 ): Stage<Request, Response> {
   const { framework, settings, exemptPredicates } = gate;
   const policies = [...new Set(names)];
@@ -63,11 +50,19 @@ export function createStage<Request, Response>(
   for (const each of table?.routes ?? []) checkNames(each.cost, policies, [place, 'routes', each.pattern]);
 
   /** A call's stages share a visit, which `gate.finish` ends, so the same object may stand for the next call. */
-  function visitFor(request: Request, raw: IncomingMessage | undefined): Visit {
-    if (raw && !perCall) return visitOf(raw);
-    const visit = gate.calls.get(request as object) ?? new Visit();
-    gate.calls.set(request as object, visit);
+  function visitOfCall(call: object): Visit {
+    const visit = gate.calls.get(call) ?? new Visit();
+    gate.calls.set(call, visit);
     return visit;
+  }
+
+  function visitFor(request: Request, response: Response | undefined): Visit {
+    const raw = perCall ? undefined : framework.rawRequest(request);
+    if (!raw) return visitOfCall(request as object);
+    const known = findVisit(raw);
+    if (known) return known;
+    if (response !== undefined) shareHiddenClasses(raw, framework.rawResponse(response));
+    return beginVisit(raw);
   }
 
   const listsPaths = settings.exempt?.some((each) => typeof each === 'string') ?? false;
@@ -78,20 +73,18 @@ export function createStage<Request, Response>(
     if (!raw || perCall) return false;
     if (settings.exemptPreflights && isPreflight(raw)) return true;
     if (!listsPaths && !mayBeHealthCheck(raw.url ?? '')) return false;
-    return gate.isExemptPath(arrival.method, arrival.paths, arrival.placedOn);
+    return gate.isExemptPath(arrival.method, arrival.paths, placedOn ?? arrival.placedOn);
   }
 
-  const pass = (arrival: Arrival<Request, Response>): Verdict =>
-    new Passage(plan, arrival, visitFor(arrival.request, arrival.raw)).run();
-
   function run(request: Request, response: Response | undefined): Verdict {
+    const visit = visitFor(request, response);
     const arrival = new Arrival(framework, request, response);
     if (isExemptRequest(arrival)) return passFreely(request);
-    if (exemptPredicates.length === 0) return pass(arrival);
+    if (exemptPredicates.length === 0) return new Passage(plan, arrival, visit).run();
     const exempt = firstOf(exemptPredicates, (predicate) =>
-      after(predicate(request), (yes) => yes || undefined),
+      after(soon(predicate(request)), (yes) => yes || undefined),
     );
-    return after(exempt, (yes) => (yes ? passFreely(request) : pass(arrival)));
+    return after(exempt, (yes) => (yes ? passFreely(request) : new Passage(plan, arrival, visit).run()));
   }
 
   return { run };

@@ -77,6 +77,8 @@ export interface Placement {
   place: string;
   /** The route pattern for events and metrics, where it is fixed. */
   route?: string;
+  /** In place of `Framework.route`, where the adapter knows at start-up that the limit is on this very route. */
+  placedOn?: string;
   /** Each call pays for itself and sends no headers: a GraphQL resolver or a message. */
   perCall?: boolean;
   /** Policies that this stage charges ahead of authentication, if their key can be known by then. */
@@ -94,7 +96,7 @@ export interface Framework<Request, Response> {
   /** The spellings of the path, without query, that exemptions match: whole, and below a mount, prefix or version. */
   paths(request: Request): readonly string[];
   /** The pattern of the route that this stage was placed on, if any. A limit on a health route itself is not exempt. */
-  route(request: Request): string | undefined;
+  route?(request: Request): string | undefined;
   /** The framework's own proxy setting, in any form that Express or Fastify accept. */
   trustProxy(request: Request): unknown;
   /** True for a router that, like Fastify's, sends `/users/` to `/users/:id`. */
@@ -136,6 +138,8 @@ export interface Explanation {
   readonly keys: readonly { policy: string; plan: string | undefined; key: Identity }[];
 }
 
+export type Ending = 'success' | 'failure' | 'unknown';
+
 export interface Gate<Request, Response> {
   readonly limiter: Limiter;
   /** Adds an inline policy. A duplicate name throws. */
@@ -150,8 +154,10 @@ export interface Gate<Request, Response> {
   ): Stage<Request, Response>;
   /** Notes that the handler threw, so the request is a failure whatever status is sent. */
   markThrown(request: Request): void;
+  /** While this is true, a response that ends is a guard's rejection: a failure, whatever status is sent. */
+  awaitGuards(request: Request, awaits: boolean): void;
   /** The handler is done: frees slots and refunds by outcome. For calls without a response, and for clients that left. */
-  finish(request: Request, outcome: 'success' | 'failure' | 'unknown'): void;
+  finish(request: Request, ending: Ending): void;
   /** The client's address as it is counted. Runs none of the app's callbacks. */
   addressOf(request: Request): Identity;
   explain(request: Request): Promise<Explanation>;

@@ -19,3 +19,4 @@ export { MAX_TIMER_MS, unref } from '../support/timers';
 export { engineOf } from '../limiter/limiter';
 export { STANDALONE_SCRIPT } from '../redis/scripts.generated';
 export { checkCost } from '../limiter/decision';
+export { shareHiddenClasses } from '../http/request/hidden-class';

@@ -65,11 +65,16 @@ export function attach(
   }
 }
 
-/** The guards that the app has put on a handler or its class. */
-export const ownGuardsOf = ({ type, method }: Handler): unknown[] =>
-  [type, method]
-    .flatMap((holder) => metadata<unknown[]>(GUARDS, holder) ?? [])
-    .filter((guard) => guard !== RateLimitGuard && guard !== FirstMessageGuard);
+const isOurs = (guard: unknown): boolean =>
+  guard === RateLimitGuard || guard === FirstMessageGuard || guard instanceof RateLimitGuard;
+
+/** The global guards, and those that the app has put on a handler or its class. */
+export const appGuardsOf = ({ type, method }: Handler, config: ApplicationConfig): unknown[] =>
+  [
+    ...config.getGlobalGuards(),
+    ...config.getGlobalRequestGuards(),
+    ...[type, method].flatMap((holder) => metadata<unknown[]>(GUARDS, holder) ?? []),
+  ].filter((guard) => !isOurs(guard));
 
 export function putFirst(guard: CanActivate, config: ApplicationConfig): void {
   const guards = config.getGlobalGuards();

@@ -1,4 +1,3 @@
-import type { ServerResponse } from 'node:http';
 import type { CallHandler, CanActivate, ExecutionContext } from '@nestjs/common';
 import type { ApplicationConfig } from '@nestjs/core';
 import type { Stop } from '@weirgate/core/http';
@@ -6,7 +5,6 @@ import { finalize, tap, type Observable } from 'rxjs';
 import type { NestGate, NestStage } from '../options.js';
 import type { Plan } from '../planning/plans.js';
 import { createCall, origins, type RateLimitCall as Call } from '../transports/call.js';
-import { limitedRoutes } from '../transports/framework.js';
 import { rawResponse, type HttpResponse } from '../transports/platform.js';
 import { GraphqlRefusal, refusalFor } from '../transports/refusal.js';
 import { guessedPlans } from './edge.js';
@@ -69,25 +67,18 @@ function passCall(stage: NestStage | undefined, call: Call): Passed {
 export function createEnforcer(gate: NestGate, book: PlanBook, config: ApplicationConfig): Enforcer {
   /** By a call's arguments, which are one array for all its guards and interceptors. */
   const calls = new WeakMap<object, Call>();
-  const pastGuards = new WeakSet<object>();
   const watched = new WeakSet<Call>();
 
   /** No interceptor sees a guard's error, and an app's filter may answer it with 200. */
-  function failUnlessPastGuards(request: object, response: ServerResponse): true {
-    const end = response.end.bind(response) as (...args: unknown[]) => ServerResponse;
-    response.end = (...args: unknown[]) => {
-      if (!pastGuards.has(request)) gate.markThrown(request);
-      return end(...args);
-    };
+  function awaitGuards(request: object): true {
+    gate.awaitGuards(request, true);
     return true;
   }
 
   function firstStage(plan: Plan, request: object, response: HttpResponse): Passed {
-    if (plan.limitedRoute) limitedRoutes.set(request, plan.limitedRoute);
     const passed = pass(plan.before, request, response, 'http');
     if (!plan.needsOutcome) return passed;
-    const watchGuards = () => failUnlessPastGuards(request, rawResponse(response));
-    return passed === true ? watchGuards() : passed.then(watchGuards);
+    return passed === true ? awaitGuards(request) : passed.then(() => awaitGuards(request));
   }
 
   function beforeRoute(plan: Plan, [request, response]: [object, HttpResponse]): Passed {
@@ -141,7 +132,7 @@ export function createEnforcer(gate: NestGate, book: PlanBook, config: Applicati
       if (!plan) return true;
       if (context.getType() === 'http') {
         const [request, response] = context.getArgs<[object, HttpResponse]>();
-        if (plan.needsOutcome) pastGuards.add(request);
+        if (plan.needsOutcome) gate.awaitGuards(request, false);
         return pass(plan.after, request, response, 'http');
       }
       const call = calls.get(context.getArgs());

@@ -1,6 +1,5 @@
+import type { Ending } from '@weirgate/core/http';
 import { Observable } from 'rxjs';
-
-type Outcome = 'success' | 'failure' | 'unknown';
 
 /**
  * Mirrors a handler's result and calls `onEnd` once, when the handler is really done. Nest unsubscribes when a caller
@@ -10,10 +9,10 @@ type Outcome = 'success' | 'failure' | 'unknown';
 export function untilHandlerEnds(
   result: Observable<unknown>,
   leaseMs: number,
-  onEnd: (outcome: Outcome) => void,
+  onEnd: (outcome: Ending) => void,
 ): Observable<unknown> {
   return new Observable((caller) => {
-    let outcome: Outcome = 'unknown';
+    let outcome: Ending = 'unknown';
     let answered = false;
     const handler = result.subscribe({
       next(value) {
@@ -30,7 +29,7 @@ export function untilHandlerEnds(
         caller.complete();
       },
     });
-    function end(ending: Outcome) {
+    function end(ending: Ending) {
       outcome = ending;
       onEnd(ending);
     }

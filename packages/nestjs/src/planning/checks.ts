@@ -1,8 +1,7 @@
 import type { ModulesContainer } from '@nestjs/core';
 import { ConfigError, type Limiter } from '@weirgate/core';
 import { engineOf, type CompiledPolicy } from '@weirgate/core/internal';
-import { ownGuardsOf } from '../enhancers/attach.js';
-import { followsOutcome, runsBeforeGuards, spansGuards, type Plan } from './plans.js';
+import { followsOutcome, runsBeforeGuards, spansGuards, type Plan, type Settings } from './plans.js';
 
 /** Nest runs guards and interceptors on a GraphQL field only when the app asks it to. */
 export function checkFieldResolvers(plans: readonly Plan[], modules: ModulesContainer): void {
@@ -24,9 +23,9 @@ export function checkFieldResolvers(plans: readonly Plan[], modules: ModulesCont
 }
 
 /** A limit on failures that needs the user runs after the guards, where it never meets a password that one rejects. */
-export function warnOfUnseenFailures(plans: readonly Plan[], limiter: Limiter): void {
+export function warnOfUnseenFailures(plans: readonly Plan[], settings: Settings, limiter: Limiter): void {
   for (const { handler, policies } of plans) {
-    if (ownGuardsOf(handler).length === 0) continue;
+    if (!settings.isGuarded(handler)) continue;
     for (const policy of policies) {
       const { name, count, stage } = policy;
       if (count !== 'failures' || stage !== undefined || runsBeforeGuards(policy) || spansGuards(policy))

@@ -23,8 +23,6 @@ export interface Plan {
   readonly after: NestStage | undefined;
   /** Set when the handler skips some of the edge's policies, or gives them a priority: what it has in the edge's place. */
   readonly ownEdge: { readonly stage: NestStage | undefined } | undefined;
-  /** The route's pattern, when a limit is placed on this very route. */
-  readonly limitedRoute: string | undefined;
   readonly needsOutcome: boolean;
   /** The longest that a slot outlives a caller who has left. */
   readonly leaseMs: number;
@@ -82,7 +80,6 @@ function planFor(
   const { place } = handler.methodLevel;
   const selection = select(handler, catalogue);
   const { priority } = selection;
-  const placement = { place, route: route?.paths[0] ?? handler.label, perCall: !route };
   const policies = selection.names.map((name) => gate.policy(name, place));
 
   // Outside HTTP nothing tells us that a guard refused the call, so what would have to be given back is taken last.
@@ -110,6 +107,12 @@ function planFor(
   const isLimited = onRoute.some(({ limits }) =>
     limits.some(({ names, inline }) => names.length > 0 || inline),
   );
+  const placement = {
+    place,
+    route: route?.paths[0] ?? handler.label,
+    placedOn: isLimited ? route?.paths[0] : undefined,
+    perCall: !route,
+  };
   // A denied user is known only after the guards, whichever stage the policies are in.
   const checksDenied =
     settings.denies && handler.kind !== 'field' && !levels.some(({ skipsAll }) => skipsAll);
@@ -136,7 +139,6 @@ function planFor(
     ownEdge: hasOwnEdge
       ? { stage: edge.length > 0 ? gate.stage(edge, { priority }, { place }) : undefined }
       : undefined,
-    limitedRoute: isLimited ? route?.paths[0] : undefined,
     needsOutcome: needsOutcome(handler, gate, settings),
     leaseMs: Math.max(0, ...policies.map(leaseMsOf)),
     policies,

@@ -6,12 +6,6 @@ import { escapeRegExp, patternSource } from '../planning/routes.js';
 import { origins } from './call.js';
 import { fastifyTrust, rawRequest, rawResponse, type HttpRequest, type HttpResponse } from './platform.js';
 
-/**
- * The route's pattern, by request, where the handler has a limit of its own. Express gives each request a hidden
- * class of its own, so a weak map is quicker than a property, and a request is looked at as seldom as can be.
- */
-export const limitedRoutes = new WeakMap<object, string>();
-
 export interface NestFramework extends Framework<HttpRequest, HttpResponse> {
   /** Makes paths also match below the global prefix and below each URI version. */
   setPrefixes(globalPrefix: string, versionSegments: readonly string[]): void;
@@ -36,7 +30,6 @@ export function createFramework(adapterHost: HttpAdapterHost): NestFramework {
     },
     rawResponse: (response) =>
       platform() === 'express' ? (response as ServerResponse) : rawResponse(response),
-    route: (request) => limitedRoutes.get(request),
 
     get emptyParameters() {
       return platform() === 'fastify';

@@ -2,12 +2,9 @@ import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import type { RouteTable } from '../routing/routes';
 import type { Framework } from '../types';
-import type { Exchange } from './disconnect';
+import { Exchange } from './exchange';
 
-/**
- * A request as one stage meets it. Express gives every request a hidden class of its own, so each look at one
- * costs about as much as a whole decision. Parts are therefore read once, and only when they are wanted.
- */
+/** A request as one stage meets it. */
 export class Arrival<Request, Response> {
   readonly raw: IncomingMessage | undefined;
   readonly socket: Socket | undefined;
@@ -22,7 +19,7 @@ export class Arrival<Request, Response> {
   ) {
     const socket = (this.socket = (this.raw = framework.rawRequest(request))?.socket);
     this.exchange =
-      socket && response !== undefined ? { socket, response: framework.rawResponse(response) } : undefined;
+      socket && response !== undefined ? new Exchange(socket, framework.rawResponse(response)) : undefined;
     this.#framework = framework;
   }
 
@@ -36,7 +33,7 @@ export class Arrival<Request, Response> {
 
   /** The pattern of the route that the stage was placed on. */
   get placedOn(): string | undefined {
-    return this.#framework.route(this.request);
+    return this.#framework.route?.(this.request);
   }
 
   match(table: RouteTable | undefined) {

@@ -6,11 +6,11 @@ import type { KeySource } from '../../policy/types';
 import { show } from '../../policy/validate';
 import type { CallerKind, CompiledAccessList } from '../address/access-list';
 import type { Client } from '../address/client';
-import { after, firstOf, type Soon } from '../awaitable';
+import { after, firstOf, soon, type Soon } from '../awaitable';
 import type { GateContext } from '../context';
 import type { Caller } from '../types';
 import type { Arrival } from './arrival';
-import { visitOf, type Visit } from './visit';
+import { beginVisit, findVisit, type Visit } from './visit';
 
 type Claims = Caller & Partial<Record<'id' | 'sub' | 'userId', Caller['user']>> & { payload?: Claims };
 type Authenticated = { user?: Claims | null; auth?: Claims | null };
@@ -92,7 +92,7 @@ export class CallerLookup<Request, Response> {
     if (source === 'ip') return this.#address(policy);
     if (source === 'global') return EVERYONE;
     if (typeof source === 'function') {
-      return after(source(this.#request, this.client()?.identity.id), (value) => {
+      return after(soon(source(this.#request, this.client()?.identity.id)), (value) => {
         const key = idText(value);
         if (key === undefined) this.#warnIfGiven(value, `The "by" function of policy "${policy.name}"`);
         return key === undefined ? undefined : { key };
@@ -174,7 +174,7 @@ export class CallerLookup<Request, Response> {
     ) {
       return known.caller;
     }
-    return after(identify(this.#request), (answer) => {
+    return after(soon(identify(this.#request)), (answer) => {
       if (answer && typeof answer !== 'object') this.#warnIfGiven(answer, 'identify');
       const caller = answer || NOBODY;
       answers.identified = { caller, user, auth, by: this };
@@ -189,13 +189,14 @@ export class CallerLookup<Request, Response> {
     if (!apiKey || !header) return NOBODY;
     const secret = apiKey.header === 'authorization' ? header.replace(/^bearer\s+/i, '') : header;
     // Kept on Node's request, so that the resolvers of one query share a verdict.
-    const answers = visitOf(this.#arrival.raw!).answersFor(this.#gate);
+    const raw = this.#arrival.raw!;
+    const answers = (findVisit(raw) ?? beginVisit(raw)).answersFor(this.#gate);
     const known = answers.verified;
     const atMs = Date.now();
     if (known?.secret === secret && (known.visit === this.#visit || atMs - known.atMs < SHARED_VERDICT_MS)) {
       return known.caller;
     }
-    const caller = after(apiKey.verify(secret, this.#request), (key): Caller => {
+    const caller = after(soon(apiKey.verify(secret, this.#request)), (key): Caller => {
       if (key && idText(key.id) !== undefined) {
         return {
           apiKey: key.id,

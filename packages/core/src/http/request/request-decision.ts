@@ -3,6 +3,10 @@ import { suggest } from '../../policy/validate';
 import { WeirgateError } from '../../support/errors';
 import type { Charge, Visit } from './visit';
 
+export interface Limited {
+  rateLimit?: Decision;
+}
+
 const done = (): Promise<void> => Promise.resolve();
 
 /** `req.rateLimit` of a request that no limit applied to, so that a handler can use it regardless. */
@@ -20,6 +24,12 @@ export const UNLIMITED: Decision = Object.freeze({
   release: done,
   abandon() {},
 });
+
+/** Lets a request through that no limit applies to. */
+export function passFreely(request: unknown): undefined {
+  (request as Limited).rateLimit ||= UNLIMITED;
+  return undefined;
+}
 
 const isRate = ({ result: { algorithm } }: Charge): boolean =>
   algorithm !== 'concurrency' && algorithm !== 'adaptive';

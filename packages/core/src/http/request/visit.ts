@@ -44,10 +44,17 @@ const sameKey = (a: Key, b: Key): boolean =>
 export class Visit {
   charges: Charge[] = [];
   outcome: Outcome | undefined = undefined;
-  /** What `request.rateLimit` reads on Express. */
-  exposed: unknown = undefined;
+  readonly #request: object | undefined;
   #answers: Map<object, Answers> | undefined = undefined;
   #waived: Charge[] | undefined;
+
+  constructor(request?: object) {
+    this.#request = request;
+  }
+
+  isOf(request: object): boolean {
+    return this.#request === request;
+  }
 
   answersFor(gate: object): Answers {
     let answers = (this.#answers ??= new Map<object, Answers>()).get(gate);
@@ -133,13 +140,13 @@ export class Visit {
   }
 }
 
-/** By Node's request. Adding a property to Express's request costs several times as much. */
-const visits = new WeakMap<object, Visit>();
+const VISIT = Symbol('weirgate');
+type Visited = { [VISIT]?: Visit };
 
-export const findVisit = (raw: object): Visit | undefined => visits.get(raw);
-
-export function visitOf(raw: object): Visit {
-  let visit = visits.get(raw);
-  if (!visit) visits.set(raw, (visit = new Visit()));
-  return visit;
+/** By Node's request. A copy of one, as a batch endpoint makes, is a request of its own and must pay again. */
+export function findVisit(raw: object): Visit | undefined {
+  const visit = (raw as Visited)[VISIT];
+  return visit?.isOf(raw) ? visit : undefined;
 }
+
+export const beginVisit = (raw: object): Visit => ((raw as Visited)[VISIT] = new Visit(raw));
