@@ -3,13 +3,21 @@ import 'reflect-metadata';
 import type { Server, ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { ThrottlerStorageRedisService } from '@nest-lab/throttler-storage-redis';
-import { Controller, Get, Module, type CanActivate, type INestApplication, type ModuleMetadata } from '@nestjs/common';
+import {
+  Controller,
+  Get,
+  Module,
+  type CanActivate,
+  type INestApplication,
+  type ModuleMetadata,
+} from '@nestjs/common';
 import { APP_GUARD, NestFactory } from '@nestjs/core';
 import { ExpressAdapter } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
 import type { Limiter, Policy } from '@weirgate/core';
 import type { HeaderDialect } from '@weirgate/core/http';
+import { shareHiddenClasses } from '@weirgate/core/internal';
 import { prometheusMetrics } from '@weirgate/core/metrics';
 import { createRateLimit } from '@weirgate/express';
 import { RateLimiterService, RateLimitModule } from '@weirgate/nestjs';
@@ -29,6 +37,11 @@ export interface ServerSettings extends Omit<Partial<LimiterSettings>, 'library'
   /** Weirgate on Express only: the size of a route cost table. */
   routes?: number;
   metrics?: boolean;
+  /**
+   * Weirgate makes Express itself quicker, by sharing its requests' hidden classes. With this, every server does so
+   * before its limiter, which leaves each limiter's own work to compare.
+   */
+  shared?: boolean;
 }
 
 const TRUSTED = ['loopback', '10.0.0.0/8'];
@@ -80,8 +93,17 @@ const isDeferredBaseline = (settings: ServerSettings) =>
   !settings.library && settings.redisPort !== undefined;
 const defer: express.RequestHandler = (_request, _response, next) => void setImmediate(next);
 
-function expressServer(settings: ServerSettings): Promise<Server> {
+function expressApp({ shared }: ServerSettings): express.Express {
   const app = express().set('trust proxy', TRUSTED);
+  if (!shared) return app;
+  return app.use((request, response, next) => {
+    shareHiddenClasses(request, response);
+    next();
+  });
+}
+
+function expressServer(settings: ServerSettings): Promise<Server> {
+  const app = expressApp(settings);
   if (settings.library === 'weirgate') {
     const limit = createRateLimit(weirgateOptions(settings));
     const routes = Array.from(
@@ -95,7 +117,14 @@ function expressServer(settings: ServerSettings): Promise<Server> {
   } else if (settings.library) {
     const store = expressRateLimitStore(clientOf(settings), `e${process.pid}`);
     const ietf = { standardHeaders: 'draft-8', legacyHeaders: false } as const;
-    app.use(rateLimit({ windowMs: WINDOW_MS, limit: settings.limit, store, ...(settings.headers === 'ietf' && ietf) }));
+    app.use(
+      rateLimit({
+        windowMs: WINDOW_MS,
+        limit: settings.limit,
+        store,
+        ...(settings.headers === 'ietf' && ietf),
+      }),
+    );
   }
   if (isDeferredBaseline(settings)) app.use(defer);
   app.get('/api/:route/:id', (_request, response) => void response.end('ok'));
@@ -137,7 +166,7 @@ async function nestServer(settings: ServerSettings): Promise<Server> {
   class AppModule {}
   const adapter = onFastify
     ? new FastifyAdapter({ trustProxy: TRUSTED })
-    : new ExpressAdapter(express().set('trust proxy', TRUSTED));
+    : new ExpressAdapter(expressApp(settings));
   const app = await NestFactory.create<INestApplication<Server>>(AppModule, adapter, { logger: ['error'] });
   if (isDeferredBaseline(settings)) app.use(defer);
   await app.listen(0, '127.0.0.1');

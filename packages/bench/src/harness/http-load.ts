@@ -6,7 +6,7 @@
 // So the servers take turns of a few hundred requests, and a round adds up many turns.
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
-import { startContender, type Contender } from './contest';
+import { startContender } from './contest';
 
 const CONNECTIONS = 32;
 const REQUESTS_PER_TURN = 500;
@@ -59,7 +59,7 @@ async function connectLoad(port: number, requests: Buffer[]) {
 }
 
 async function startServer(name: string, settings: object, traffic: Traffic) {
-  const server: Contender = await startContender('http-server', settings);
+  const server = await startContender('http-server', settings);
   const load = await connectLoad((await server.ask('status')).port, requestsOf(traffic));
   let readMicros = 0;
   return {

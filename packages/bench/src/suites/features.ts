@@ -5,44 +5,46 @@ import { startRedis, withServer } from '../harness/servers';
 import { POLICIES } from './algorithms';
 import { entriesFor, ROOMY_LIMIT } from './peers';
 
-async function features(redisPort: number): Promise<void> {
-  const plans = { free: { limit: 10 }, pro: { limit: ROOMY_LIMIT } };
-  const setUps: Record<string, object> = {
-    ...Object.fromEntries(
-      Object.entries(POLICIES).map(([name, policyOf]) => [name, { policy: policyOf(ROOMY_LIMIT) }]),
-    ),
-    adaptive: { policy: { algorithm: 'adaptive', floor: 1000 } },
-    'the default `RateLimit` headers': { headers: 'ietf' },
-    'plans, by user': { plan: 'pro', policy: { by: 'user', window: '1d', defaultPlan: 'free', plans } },
-    'a `by` of two sources, counting failures': {
-      policy: { by: ['user', 'ip'], limit: ROOMY_LIMIT, window: '1d', count: 'failures' },
-    },
-    'metrics on': { metrics: true },
-    '1 priced route': { routes: 1 },
-    '1,000 priced routes': { routes: 1000 },
-  };
-  // A leaky bucket would hold the requests back.
-  setUps['leaky-bucket'] = { policy: { algorithm: 'leaky-bucket', limit: ROOMY_LIMIT, window: '1s' } };
-  const columns = [];
-  for (const place of [
-    { framework: 'express' },
-    { framework: 'express', redisPort },
-    { framework: 'nest' },
-  ]) {
-    const entries = Object.entries(setUps)
-      .filter(([, setUp]) => place.framework === 'express' || !('routes' in setUp))
-      .map(([name, setUp]) => [name, entriesFor([], { ...place, ...setUp })[OURS]] as const);
-    columns.push(await addedCpu(Object.fromEntries(entries), PROXIED, 3));
-  }
-  printHead(
-    'CPU that each feature adds to a request, in µs',
-    'Set-up',
-    'Express, memory',
-    'Express, Redis',
-    'Nest, memory',
-  );
-  for (const name of Object.keys(setUps))
-    printRow(name, ...columns.map((added) => (added[name] ? withSpread(added[name]) : '')));
+const ROUNDS = 3;
+
+const ALGORITHMS: Record<string, object> = {
+  ...Object.fromEntries(
+    Object.entries(POLICIES).map(([name, policyOf]) => [name, { policy: policyOf(ROOMY_LIMIT) }]),
+  ),
+  // Over a longer window, it would hold the requests back.
+  'leaky-bucket': { policy: { algorithm: 'leaky-bucket', limit: ROOMY_LIMIT, window: '1s' } },
+};
+
+const plans = { free: { limit: 10 }, pro: { limit: ROOMY_LIMIT } };
+const OTHERS = {
+  adaptive: { policy: { algorithm: 'adaptive', floor: 1000 } },
+  'plans, by user': { plan: 'pro', policy: { by: 'user', window: '1d', defaultPlan: 'free', plans } },
+  'counting failures': {
+    policy: { by: ['user', 'ip'], limit: ROOMY_LIMIT, window: '1d', count: 'failures' },
+  },
+  'the default `RateLimit` headers': { headers: 'ietf' },
+  'metrics on': { metrics: true },
+  '1 priced route': { routes: 1 },
+  '1,000 priced routes': { routes: 1000 },
+};
+const SET_UPS: Record<string, object> = { ...ALGORITHMS, ...OTHERS };
+
+/** Express in memory has every set-up. The other columns have those that work differently there. */
+const VARYING = ['token-bucket', 'concurrency', 'plans, by user', 'counting failures'];
+
+function measure(place: object, names: string[]) {
+  const entries = names.map((name) => [name, entriesFor([], { ...place, ...SET_UPS[name] })[OURS]] as const);
+  return addedCpu(Object.fromEntries(entries), PROXIED, ROUNDS);
 }
 
-export const run = (): Promise<void> => withServer(startRedis, ({ port }) => features(port));
+export const run = (): Promise<void> =>
+  withServer(startRedis, async ({ port: redisPort }) => {
+    const columns = {
+      'Express, memory': await measure({ framework: 'express' }, Object.keys(SET_UPS)),
+      'Express, Redis': await measure({ framework: 'express', redisPort }, [...VARYING, 'sliding-log']),
+      'Nest, memory': await measure({ framework: 'nest' }, [...VARYING, 'adaptive']),
+    };
+    printHead('CPU that each feature adds to a request, in µs', 'Set-up', ...Object.keys(columns));
+    for (const name of Object.keys(SET_UPS))
+      printRow(name, ...Object.values(columns).map((added) => (added[name] ? withSpread(added[name]) : '')));
+  });

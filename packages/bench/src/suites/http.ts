@@ -1,29 +1,18 @@
-import { addedCpu, PROXIED } from '../harness/http-load';
-import { comparison, median, short } from '../harness/report';
+import { PROXIED } from '../harness/http-load';
 import { startRedis, withServer } from '../harness/servers';
-import { entriesFor, EXPRESS_RATE_LIMIT, THROTTLER } from './peers';
-
-/** More than elsewhere, since each figure is a small difference between two servers. */
-const ROUNDS = 11;
+import { addedCpuTable } from './added-cpu';
 
 export async function run(): Promise<void> {
-  const row = comparison('CPU added to a request, in µs; 10,000 clients behind a proxy', [
-    EXPRESS_RATE_LIMIT,
-    THROTTLER,
-  ]);
-  await withServer(startRedis, async ({ port }) => {
-    for (const [title, framework, peer] of [
-      ['Express', 'express', EXPRESS_RATE_LIMIT],
-      ['Nest', 'nest', THROTTLER],
-    ]) {
-      for (const redisPort of [undefined, port]) {
-        const added = await addedCpu(entriesFor([peer], { framework, redisPort }), PROXIED, ROUNDS);
-        row(
-          `${title}, ${redisPort ? 'Redis' : 'memory'} (${short(median(added.bare))} µs with no limiter)`,
-          added,
-          'less',
-        );
-      }
+  const row = addedCpuTable('CPU added to a request, in µs; 10,000 clients behind a proxy', 5);
+  await withServer(startRedis, async ({ port: redisPort }) => {
+    for (const [title, framework] of [
+      ['Express', 'express'],
+      ['Nest', 'nest'],
+    ] as const) {
+      await row(`${title}, memory`, { framework, floor: true }, PROXIED);
+      await row(`${title}, Redis`, { framework, redisPort }, PROXIED);
+      await row(`${title}, memory, hidden classes shared`, { framework, floor: true, shared: true }, PROXIED);
     }
   });
+  await row('Nest on Fastify, memory', { framework: 'nest-fastify', floor: true }, PROXIED);
 }
