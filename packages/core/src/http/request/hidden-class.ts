@@ -1,5 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 
+/** From Node 24 on, V8 copes with such objects, and dictionaries are the slower ones. */
+const HELPS = Number.parseInt(globalThis.process?.versions.v8) < 13;
+
 function makeDictionary(object: object, key: string): void {
   if (!Object.hasOwn(object, key)) return;
   const properties = object as Record<string, unknown>;
@@ -15,7 +18,7 @@ function makeDictionary(object: object, key: string): void {
  * and Node's all run quicker. A request that still has its own prototype, as on Fastify, is quicker as it is.
  */
 export function shareHiddenClasses(request: IncomingMessage, response: ServerResponse): void {
-  if (Object.getPrototypeOf(request) === request.constructor?.prototype) return;
+  if (!HELPS || Object.getPrototypeOf(request) === request.constructor?.prototype) return;
   makeDictionary(request, 'res');
   makeDictionary(response, 'req');
 }
