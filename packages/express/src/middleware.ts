@@ -1,15 +1,14 @@
 import { ConfigError, type Decision, type Limiter } from '@weirgate/core';
 import {
-  asError,
   createGate,
   createInlineGate,
+  middlewareFor,
   type Explanation,
   type Gate,
   type GateOptions,
   type InlineOptions,
   type Stage,
   type StageOptions,
-  type Stop,
 } from '@weirgate/core/http';
 import type { NextFunction, Request, Response } from 'express';
 import { expressFramework } from './framework';
@@ -45,21 +44,8 @@ export interface Limit<Name extends string = string> extends Inspectable<Name> {
   (policies?: Name | readonly Name[], options?: LimitOptions<Name>): Middleware;
 }
 
-function toMiddleware(stage: Stage<Request, Response>): Middleware {
-  const proceed = (stop: Stop | undefined, response: Response, next: NextFunction): void =>
-    stop ? stop.send(response) : next();
-
-  return function weirgate(request, response, next) {
-    let verdict;
-    try {
-      verdict = stage.run(request as Request, response as Response);
-    } catch (error) {
-      return next(asError(error));
-    }
-    if (!(verdict instanceof Promise)) return proceed(verdict, response as Response, next);
-    verdict.then((stop) => proceed(stop, response as Response, next)).catch((error) => next(asError(error)));
-  };
-}
+const toMiddleware = (stage: Stage<Request, Response>) =>
+  middlewareFor(stage, (stop, response) => stop.send(response)) as Middleware;
 
 /** The gate behind each `rateLimit()` and `createRateLimit()`, for the admin API. */
 export const gates = new WeakMap<object, Gate<Request, Response>>();

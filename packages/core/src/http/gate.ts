@@ -8,15 +8,15 @@ import { compileAccessList } from './address/access-list';
 import { createClientFinder } from './address/client';
 import { trustEntries } from './address/trust';
 import type { GateContext } from './context';
+import { explain } from './explain';
 import { HeaderStyle } from './reply/headers';
 import { Arrival } from './request/arrival';
-import { CallerLookup } from './request/caller';
-import { findVisit, Visit } from './request/visit';
+import { findVisit, type Visit } from './request/visit';
 import { compileExemptions } from './routing/exemptions';
 import { compileRoutes } from './routing/routes';
 import { gateSchema, type GateSettings } from './schema';
 import { checkNames, createStage } from './stage';
-import type { Explanation, Framework, Gate, GateOptions } from './types';
+import type { Framework, Gate, GateOptions } from './types';
 
 /** A policy that finds no identity in this many requests from its start is probably ahead of authentication. */
 const MISSES_BEFORE_WARNING = 20;
@@ -87,30 +87,6 @@ function createContext<Request, Response>(
     calls: new WeakMap(),
     watchIdentity: identityWatcher(engine),
   };
-}
-
-async function explain<Request, Response>(
-  context: GateContext<Request, Response>,
-  request: Request,
-  policies: readonly CompiledPolicy[],
-): Promise<Explanation> {
-  const { framework, clients, engine } = context;
-  const arrival = new Arrival(framework, request, undefined);
-  const hops = clients.trace(arrival);
-  const caller = new CallerLookup({ ...context, watchIdentity() {} }, arrival, new Visit());
-  const keys = [];
-  for (const policy of policies) {
-    try {
-      const { key, plan, overrides } = await caller.requestFor(policy, 0);
-      const budget = policy.budgetFor(plan, overrides);
-      keys.push({ policy: policy.name, plan: budget.plan, key: engine.identityOf(policy, key) });
-    } catch (error) {
-      // A `by` function is written for its own routes, and may find nothing to read on this one.
-      if (!policy.hashesKeys) throw error;
-    }
-  }
-  const peer = arrival.socket?.remoteAddress;
-  return { peer, header: clients.header, hops, address: hops.at(-1)?.address ?? '', keys };
 }
 
 /** The HTTP layer that both adapters share. Validates `options` and compiles all that it can. */

@@ -3,9 +3,9 @@ import type { Outcome } from './outcome';
 
 /** The most combinations of policy, plan and route. Later routes are counted under `OTHER_ROUTES`. */
 export const MAX_ROUTE_SERIES = 5000;
-export const OTHER_ROUTES = '(other)';
+const OTHER_ROUTES = '(other)';
 
-export type Labels = Record<string, string>;
+type Labels = Record<string, string>;
 export type Sample = readonly [value: number, labels: Labels];
 
 interface Counts {

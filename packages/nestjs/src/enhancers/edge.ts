@@ -1,11 +1,9 @@
 import type { AbstractHttpAdapter } from '@nestjs/core';
-import { asError, pathOf, type Stop } from '@weirgate/core/http';
+import { middlewareFor, pathOf, type Next } from '@weirgate/core/http';
 import type { NestStage } from '../options.js';
 import type { Plan } from '../planning/plans.js';
 import { patternSource } from '../planning/routes.js';
 import { sendStop, type HttpRequest, type HttpResponse } from '../transports/platform.js';
-
-type Next = (error?: unknown) => void;
 
 /** By request: the plan whose own edge it met because of its path. The first guard checks that guess. */
 export const guessedPlans = new WeakMap<object, Plan>();
@@ -32,21 +30,14 @@ function planGuesser(plans: readonly Plan[]): (request: HttpRequest) => Plan | u
 /** Runs `edge` on every HTTP request: after CORS, and before Nest routes it. */
 export function installEdge(adapter: AbstractHttpAdapter, edge: NestStage, plans: readonly Plan[]): void {
   const guess = planGuesser(plans);
-  const proceed = (stop: Stop | undefined, response: HttpResponse, next: Next) =>
-    stop ? sendStop(stop, response) : next();
-
-  function run(request: HttpRequest, response: HttpResponse, next: Next): void {
-    const plan = guess(request);
-    if (plan) guessedPlans.set(request, plan);
-    let result;
-    try {
-      result = (plan ? plan.ownEdge!.stage : edge)?.run(request, response);
-    } catch (error) {
-      return next(asError(error));
-    }
-    if (!(result instanceof Promise)) return proceed(result, response, next);
-    result.then((stop) => proceed(stop, response, next)).catch((error) => next(asError(error)));
-  }
+  const stage = {
+    run(request: HttpRequest, response: HttpResponse) {
+      const plan = guess(request);
+      if (plan) guessedPlans.set(request, plan);
+      return (plan ? plan.ownEdge!.stage : edge)?.run(request, response);
+    },
+  };
+  const run = middlewareFor(stage, sendStop);
 
   if (adapter.getType() === 'fastify') {
     adapter.getInstance<{ addHook(name: string, hook: typeof run): void }>().addHook('onRequest', run);

@@ -24,7 +24,7 @@ export function createFramework(adapterHost: HttpAdapterHost): NestFramework {
   const platform = (): string | undefined => adapterHost.httpAdapter?.getType();
 
   return {
-    rawRequest: (request) => {
+    rawRequest(request) {
       if (origins.has(request)) return origins.get(request);
       return platform() === 'express' ? (request as IncomingMessage) : rawRequest(request);
     },

@@ -42,16 +42,14 @@ export function fastifyTrust(fastify: Record<symbol, { prototype: object }>): Tr
   );
   const prototype = requestKey && fastify[requestKey].prototype;
   if (!prototype || !('ips' in prototype)) return false;
+  const socket = { remoteAddress: '' };
+  const headers = { 'x-forwarded-for': '' };
+  const probe = Object.create(prototype, { raw: { value: { socket, connection: socket, headers } } }) as {
+    ips?: string[];
+  };
   return (address, hop) => {
-    const socket = { remoteAddress: address };
-    const headers = {
-      'x-forwarded-for': Array<string>(hop + 1)
-        .fill(address)
-        .join(','),
-    };
-    const probe = Object.create(prototype, { raw: { value: { socket, connection: socket, headers } } }) as {
-      ips?: string[];
-    };
+    socket.remoteAddress = address;
+    headers['x-forwarded-for'] = `${address},`.repeat(hop) + address;
     return (probe.ips?.length ?? 0) > hop + 1;
   };
 }
