@@ -5,7 +5,7 @@ import { startRedis, withServer } from '../harness/servers';
 import { POLICIES } from './algorithms';
 import { entriesFor, ROOMY_LIMIT } from './peers';
 
-const ROUNDS = 3;
+const ROUNDS = 5;
 
 const ALGORITHMS: Record<string, object> = {
   ...Object.fromEntries(

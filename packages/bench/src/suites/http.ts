@@ -3,7 +3,7 @@ import { startRedis, withServer } from '../harness/servers';
 import { addedCpuTable } from './added-cpu';
 
 export async function run(): Promise<void> {
-  const row = addedCpuTable('CPU added to a request, in µs; 10,000 clients behind a proxy', 5);
+  const row = addedCpuTable('CPU added to a request, in µs; 10,000 clients behind a proxy', 7);
   await withServer(startRedis, async ({ port: redisPort }) => {
     for (const [title, framework] of [
       ['Express', 'express'],

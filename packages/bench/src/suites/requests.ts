@@ -9,7 +9,7 @@ const IPV6 = via((client) => `2001:db8:${client.toString(16)}:1:2:3:4:5`);
 const REFUSED: Traffic = { ...PROXIED, clients: 1000, status: 429 };
 
 export async function run(): Promise<void> {
-  const row = addedCpuTable('CPU added to other kinds of request, in µs, in memory', 3);
+  const row = addedCpuTable('CPU added to other kinds of request, in µs, in memory', 5);
   const framework = 'express';
   await row('Express, no proxy', { framework, limit: 1_000_000 }, { clients: 1 });
   await row('Express, IPv6', { framework }, IPV6);
