@@ -1,4 +1,5 @@
 // For Weirgate's own packages. Nothing here is public or stable.
+export { shareHiddenClasses } from '../http/request/hidden-class';
 export { addressId, parseAddress } from '../identity/address';
 export type { Engine } from '../limiter/engine-types';
 export type { Budget, CompiledPolicy } from '../policy/compiled';
@@ -19,4 +20,3 @@ export { MAX_TIMER_MS, unref } from '../support/timers';
 export { engineOf } from '../limiter/limiter';
 export { STANDALONE_SCRIPT } from '../redis/scripts.generated';
 export { checkCost } from '../limiter/decision';
-export { shareHiddenClasses } from '../http/request/hidden-class';

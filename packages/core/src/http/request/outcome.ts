@@ -62,7 +62,8 @@ export class Outcome {
     const { request, response } = this.#arrival;
     const isFailure = response === undefined ? undefined : policy.isFailure;
     try {
-      const failed = isFailure ? Boolean(await isFailure(request, response)) : ending === 'failure';
+      const verdict: unknown = isFailure?.(request, response);
+      const failed = isFailure ? Boolean(await verdict) : ending === 'failure';
       if (failed === (policy.count === 'successes')) await decision.refund(policy.name);
     } catch (error) {
       const message = `isFailure of policy "${policy.name}" threw, so the request stays charged: ${messageOf(error)}`;
