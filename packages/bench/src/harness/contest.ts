@@ -31,7 +31,7 @@ export async function startContender(module: string, settings: object): Promise<
   const env = { ...process.env, NODE_ENV: 'production' };
   const child = fork(join(__dirname, 'contender-process.js'), {
     env,
-    execArgv: ['--expose-gc', ...process.execArgv],
+    execArgv: ['--expose-gc'],
   });
   await exchange(child, { module, settings });
   return { ask: (step) => exchange(child, { step }), stop: () => void child.disconnect() };
