@@ -29,6 +29,7 @@ const config: Config = {
     '^(?!.*/node_modules/(@nestjs|path-to-regexp|cookie|set-cookie-parser)/).*/node_modules/',
   ],
   moduleNameMapper: {
+    '^#digest$': '<rootDir>/packages/core/src/digest/node.ts',
     '^weirgate$': '<rootDir>/packages/core/src/index.ts',
     '^weirgate/(express|nestjs|client)$': '<rootDir>/packages/$1/src/index.ts',
     '^weirgate/([^/]+)$': '<rootDir>/packages/core/src/$1/index.ts',

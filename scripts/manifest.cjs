@@ -46,6 +46,10 @@ function deriveManifest() {
     // npm writes a bin's path without the leading "./".
     bin: Object.fromEntries(bins.flatMap(Object.entries).map(([name, path]) => [name, path.slice(2)])),
     exports,
+    imports: Object.assign(
+      {},
+      ...published.map((workspace) => relocate(workspace, workspace.manifest.imports ?? {})),
+    ),
     // For projects whose module resolution predates `exports`, as Nest 10's does.
     typesVersions: {
       '*': Object.fromEntries(subpathsWithTypes.map((key) => [key.slice(2), [typesOf(key)]])),

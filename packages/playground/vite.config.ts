@@ -25,6 +25,7 @@ export default defineConfig({
   // The packages are built as CommonJS. Their sources can be tree-shaken, and reload as they are edited.
   resolve: {
     alias: [
+      { find: '#digest', replacement: `${packages}core/src/digest/portable.ts` },
       { find: /^@weirgate\/([^/]+)$/, replacement: `${packages}$1/src/index.ts` },
       { find: /^@weirgate\/([^/]+)\/([^/]+)$/, replacement: `${packages}$1/src/$2/index.ts` },
     ],

@@ -1,5 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { isBuiltin } from 'node:module';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expectLimited, express, nest } from './consumers';
 import { newProject, pack, root, run } from './projects';
@@ -57,19 +56,50 @@ describe('the root package with nothing beside it', () => {
     expect(files.filter((file) => /\.[jt]s$/.test(file) && importsSibling(file))).toEqual([]);
   });
 
-  test('has a main entry that loads no Redis client, metrics library or Node module', async () => {
+  test('has a main entry that loads no library on Node, and of Node only its hash', async () => {
     const script = `
       const { prototype } = require('module'), load = prototype.require, asked = new Set();
-      prototype.require = function (id) { asked.add(id + ' ' + this.filename); return load.call(this, id); };
+      prototype.require = function (id) { asked.add(id); return load.call(this, id); };
       require('weirgate').createLimiter({ policies: { api: { limit: 1, window: '1m' } } })
         .consume('api', 'key').then(() => console.log(JSON.stringify([...asked])));`;
     const asked: string[] = JSON.parse(await run(project, 'node', '-e', script));
-    // The hash library's `exports` give this one file to Node alone; a browser gets another.
-    const ids = asked
-      .filter((line) => !line.endsWith('@noble/hashes/cryptoNode.js'))
-      .map((line) => line.split(' ')[0]);
-    expect(ids).toContain('valibot');
-    expect(ids.filter((id) => isBuiltin(id) || /ioredis|prom-client|opentelemetry/.test(id))).toEqual([]);
+    expect(asked.filter((id) => !/^[.#]/.test(id))).toEqual(['weirgate', 'node:crypto']);
+  });
+
+  test("has a main entry that runs on a browser's globals once bundled, and hashes as Node does", async () => {
+    writeFileSync(
+      join(project, 'page.cjs'),
+      `require('weirgate').createLimiter({ policies: { api: { limit: 1, window: '1m', by: () => {} } } })
+        .consume('api', 'ada').then(({ limits }) => console.log(limits[0].key.id));`,
+    );
+    const rolldown = join(root, 'node_modules/.bin/rolldown');
+    await run(project, rolldown, 'page.cjs', '--platform=browser', '--format=iife', '--file=bundled.js');
+    const globals =
+      '{ console, crypto: crypto.webcrypto, performance, TextEncoder, setTimeout, setInterval, queueMicrotask }';
+    const script = `vm.runInNewContext(fs.readFileSync('bundled.js', 'utf8'), ${globals})`;
+    const onNode = await run(project, 'node', 'page.cjs');
+    expect(onNode).toMatch(/^[\da-f]{32}\n$/);
+    expect(await run(project, 'node', '-e', script)).toBe(onNode);
+  });
+
+  test('loads the admin API only when it is asked for', async () => {
+    const script = `
+      const { rateLimit, adminRouter } = require('weirgate/express');
+      const loaded = () => Object.keys(require.cache).some((file) => file.endsWith('admin.js'));
+      const limit = rateLimit({ limit: 1, window: '1m' }), before = loaded();
+      adminRouter(limit, { authorize: () => false });
+      console.log(before, loaded());`;
+    expect(await run(project, 'node', '-e', script)).toBe('false true\n');
+  });
+
+  test.each([
+    ['core', ['fastest-levenshtein', 'ipaddr.js', 'valibot', 'yaml']],
+    ['client', ['cockatiel', 'structured-headers', 'valibot']],
+  ])('carries the licences of the libraries that are built into %s', (folder, libraries) => {
+    const file = join(project, 'node_modules/weirgate/dist', folder, 'THIRD-PARTY-LICENSES.txt');
+    const notices = readFileSync(file, 'utf8').split('\n---\n\n').slice(1);
+    expect(notices.map((notice) => notice.split(' ')[0])).toEqual(libraries);
+    for (const notice of notices) expect(notice).toMatch(/Copyright/i);
   });
 
   const needsNoPeer = Object.keys(manifest.exports).filter((key) => !/redis|express|nestjs|\.\w+$/.test(key));

@@ -18,9 +18,11 @@ export const safeLines = (text: string): string =>
     .map((line) => safeText(line))
     .join('\n');
 
-const NUMBERS = new Intl.NumberFormat('en-US', { maximumFractionDigits: 2 });
+/** Made on first use: that takes longer than loading the engine. */
+let numbers: Intl.NumberFormat | undefined;
 
-export const formatNumber = (value: number): string => NUMBERS.format(value);
+export const formatNumber = (value: number): string =>
+  (numbers ??= new Intl.NumberFormat('en-US', { maximumFractionDigits: 2 })).format(value);
 
 /** As in `1 line` and `2,000 lines`. */
 export const plural = (count: number, one: string, many = `${one}s`): string =>

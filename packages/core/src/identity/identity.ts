@@ -1,5 +1,4 @@
-import { sha256 } from '@noble/hashes/sha2';
-import { bytesToHex } from '@noble/hashes/utils';
+import { hexOf, sha256Hex } from '#digest';
 import { show } from '../policy/validate';
 import { WeirgateError } from '../support/errors';
 import { addressId, parseAddress } from './address';
@@ -26,7 +25,7 @@ export function idText(value: unknown): string | undefined {
   if (typeof value === 'bigint' || Number.isFinite(value)) return String(value);
   if (typeof value !== 'object' || value === null || Array.isArray(value) || value instanceof Date)
     return undefined;
-  if (value instanceof Uint8Array) return idText(bytesToHex(value));
+  if (value instanceof Uint8Array) return idText(hexOf(value));
   const { toString } = value as { toString?: unknown };
   const text: unknown = typeof toString === 'function' ? toString.call(value) : undefined;
   return typeof text === 'string' && !text.startsWith('[object ') ? idText(text) : undefined;
@@ -35,7 +34,7 @@ export function idText(value: unknown): string | undefined {
 /** JSON spells out lone surrogates, which UTF-8 would merge. */
 const hashed = (kind: IdentityKind, id: string): Identity => ({
   kind: 'hashed',
-  id: bytesToHex(sha256(JSON.stringify([kind, id])).subarray(0, 16)),
+  id: sha256Hex(JSON.stringify([kind, id])).slice(0, 32),
 });
 
 /** `id` is non-empty text, as from `idText`. */

@@ -9,6 +9,8 @@ import { createUnpacker, type Job, type Message } from './messages';
 /** Less is read before a thread has paid for its start. */
 const WORTHWHILE_BYTES = 16_000_000;
 const USUAL_GZIP_RATIO = 10;
+/** This code is built into a file at the top of `dist`. */
+const WORKER_FILE = join(__dirname, 'replay/thread/worker.js');
 
 /** True for long files on a machine with a core to spare. A pipe belongs to the main thread. */
 export function isWorthAThread(sources: readonly Source[]): boolean {
@@ -21,7 +23,7 @@ export const readRequestsInThread: typeof readRequests = async (config, options,
   const { sources, fields, reorderMs, mount } = options;
   const backlog = new Int32Array(new SharedArrayBuffer(4));
   const job: Job = { config, paths: sources.map(({ name }) => name), fields, reorderMs, mount, backlog };
-  const worker = new Worker(join(__dirname, 'worker.js'), { workerData: job });
+  const worker = new Worker(WORKER_FILE, { workerData: job });
   const messages = on(worker, 'message');
   const unpack = createUnpacker(visit);
   try {
