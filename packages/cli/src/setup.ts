@@ -5,8 +5,8 @@ import { createVirtualLimiter } from '@weirgate/core/testing';
 
 /** A config as a server would run it, on a virtual clock. */
 export function createSetup(config: Config) {
-  const warnings: string[] = [];
-  const collect = (_details: unknown, message: string) => void warnings.push(message);
+  const warnings: { code: string; message: string }[] = [];
+  const collect = ({ code }: { code: string }, message: string) => void warnings.push({ code, message });
   const { policies, mode, ipv6Prefix } = config;
   const logger = { info() {}, warn: collect, error: collect };
   const virtual = createVirtualLimiter({ policies, mode, ipv6Prefix, logger });

@@ -1,21 +1,22 @@
 import fc from 'fast-check';
-import { createTimeOrder, MIN_HELD_LINES } from '../src/logs/time-order';
 import { createPeaks } from '../src/replay/peaks';
 import { createTally } from '../src/replay/tally';
+import { createTimeOrder, MIN_HELD_LINES } from '../src/replay/time-order';
 import { createTimeline } from '../src/replay/timeline';
 
 test('the reorder buffer sorts a long jittered stream while holding only its recent part', () => {
   const visited: number[] = [];
   const order = createTimeOrder(60_000, ({ timeMs }) => visited.push(timeMs));
+  const add = (timeMs: number) =>
+    order.add({ timesMs: [timeMs], clients: [], targets: [], statuses: [] }, timeMs);
   let mostHeld = 0;
   let taken = 0;
   for (let index = 0; index < 300_000; index++) {
     const timeMs = index * 10 - ((index * 7919) % 60_000);
-    if (order.add({ timeMs })) taken++;
-    order.reached(timeMs);
+    taken += 1 - add(timeMs);
     mostHeld = Math.max(mostHeld, taken - visited.length);
   }
-  expect(order.add({ timeMs: 0 })).toBe(false);
+  expect(add(0)).toBe(1);
   order.finish();
   expect(visited).toHaveLength(300_000);
   expect(visited.findIndex((timeMs, index) => timeMs < visited[index - 1])).toBe(-1);

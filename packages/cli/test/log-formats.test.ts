@@ -14,6 +14,18 @@ const GET = {
 };
 
 describe('times', () => {
+  test('neighbours that share their second keep their own fractions and zones', () => {
+    const ends = ['00.100Z', '00.250Z', '00.250999+01:00', '01.250+01:00', '01.007', '01.007 junk'];
+    expect(ends.map((end) => parseTime(`2026-10-10T12:00:${end}`)! - NOON)).toEqual([
+      100,
+      250,
+      -3_599_750,
+      -3_598_750,
+      1007,
+      NaN,
+    ]);
+  });
+
   test.each([
     ['10/Oct/2026:05:00:00 -0700', NOON],
     ['10/Oct/2026:17:30:00 +0530', NOON],

@@ -1,5 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
+import { clientOf } from '../src/replay/clients';
+import { mergeFacts } from '../src/replay/requests';
 import { EXEMPT } from '../src/replay/targets';
 import { createPacker, createUnpacker } from '../src/replay/thread/messages';
 import { perMinute, repeat, replayTools } from './sample-logs';
@@ -23,7 +25,7 @@ const LONG_LOG = repeat(40_000, (index) => ({
   status: index % 4 === 0 ? 500 : 200,
 }));
 
-test('a long file, read in a second thread, gives the report that a pipe gives', () => {
+test('a long log, parsed by two threads, gives the report that one thread gives', () => {
   const args = configArgs({
     policies: { edge: perMinute(50), api: perMinute(40, { by: 'user', count: 'successes' }) },
     edge: ['edge'],
@@ -31,36 +33,64 @@ test('a long file, read in a second thread, gives the report that a pipe gives',
     trustProxy: 'private',
     deny: ['203.0.113.7'],
   });
-  const threaded = JSON.parse(replay([file('long.log', LONG_LOG), ...args]).stdout);
-  const piped = JSON.parse(replay(args, LONG_LOG).stdout);
-  expect(threaded).toEqual({ ...piped, files: threaded.files });
-  expect(threaded.limits).toHaveLength(3);
+  const log = `${LONG_LOG}\n\nnot a request\n${LONG_LOG}`;
+  const {
+    files: _,
+    unreadableSamples,
+    ...alone
+  } = JSON.parse(replay(args, log.replaceAll(PADDING, '')).stdout);
+  for (const { stdout } of [replay([file('long.log', log), ...args]), replay(args, log)]) {
+    expect(JSON.parse(stdout)).toMatchObject({
+      ...alone,
+      unreadableSamples: [{ line: unreadableSamples[0].line }],
+    });
+  }
+  expect(alone.limits).toHaveLength(3);
 });
 
-test("the thread's error is the command's error", () => {
-  expect(replay([file('long.log', LONG_LOG), file('junk.log', 'junk')])).toMatchObject({
+test('an error ends the command while the thread is at work', () => {
+  expect(replay([file('long.log', LONG_LOG), file('more-junk.log', 'junk')])).toMatchObject({
     status: 2,
     stderr: expect.stringMatching(/^error: No line of .*junk.log can be read/),
   });
 });
 
-test('requests cross unchanged when the table of indices starts afresh', () => {
-  const clients = Array.from({ length: 50 }, (_, id) => ({ ip: { kind: 'ip', id: `10.0.0.${id}` } }));
-  const sent = Array.from({ length: 9000 }, (_, timeMs) => ({
-    timeMs,
-    status: 200,
-    client: clients[timeMs % 50],
-    target: EXEMPT,
-  }));
-  const received = [];
-  const packer = createPacker(
-    createUnpacker((request) => received.push(request)),
-    10,
+test.each([10, 1000])('requests cross unchanged, with a table of %d indices', (maxIndexed) => {
+  const clients = Array.from({ length: 50 }, (_, id) =>
+    clientOf(`10.0.0.${id}`, id % 2 ? { user: `u${id}`, plan: 'pro' } : { apiKey: 'k', tenant: 't' }, 'deny'),
   );
-  sent.forEach(packer.add);
-  packer.flush();
-  expect(JSON.stringify(received.map(({ timeMs, client }) => [timeMs, client]))).toBe(
-    JSON.stringify(sent.map(({ timeMs, client }) => [timeMs, client])),
-  );
-  expect(received.every(({ target }) => target === EXEMPT)).toBe(true);
+  const targets = [EXEMPT, { name: 'GET /a', route: undefined, index: 0 }];
+  const [pack, unpack] = [createPacker(maxIndexed), createUnpacker()];
+  const text = (value: unknown) =>
+    JSON.stringify(value, (name, each) => (name === 'index' ? undefined : each));
+  for (let chunk = 0; chunk < 5; chunk++) {
+    const timesMs = Array.from({ length: 30 }, (_, row) => chunk * 30 + row);
+    const rows = {
+      timesMs,
+      clients: timesMs.map((timeMs) => clients[timeMs % 50]),
+      targets: timesMs.map((timeMs) => targets[timeMs % 2]),
+      statuses: timesMs.map((timeMs) => 200 + timeMs),
+    };
+    const received = unpack(pack({ rows, lines: 30, read: 30, unreadable: 0, samples: [] }));
+    expect(text(received.rows)).toBe(text(rows));
+    expect(received.rows.targets[0]).toBe(EXEMPT);
+  }
+});
+
+test('the facts of two threads hold each warning once, in the words of the earlier chunk', () => {
+  const facts = (seen, unmatched, message, chunk) => ({
+    seen: new Set([seen]),
+    unmatched,
+    warnings: [
+      { code: 'CONFIG', message: 'config', chunk: -1 },
+      { code: 'PROXY', message, chunk },
+    ],
+  });
+  expect(
+    mergeFacts(facts('user', ['/a', '/b'], 'later', 7), facts('plan', ['/b', '/c'], 'earlier', 3)),
+  ).toMatchObject({
+    seen: new Set(['user', 'plan']),
+    unmatched: ['/b'],
+    warnings: [{ message: 'config' }, { message: 'earlier' }],
+  });
 });

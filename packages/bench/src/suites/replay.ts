@@ -1,4 +1,4 @@
-// Times the real `weirgate replay`, start-up included, at two sizes: the rate should hold and the memory stay flat.
+// Times the real `weirgate replay`, start-up included, at two sizes: the rate should hold, and the memory level off.
 import { spawnSync } from 'node:child_process';
 import { createWriteStream, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -54,6 +54,23 @@ function jsonLine(index: number): string {
   return `${JSON.stringify({ time, remote_addr: ip, method, path, status: 200, bytes: 512, agent: 'curl/8.5.0' })}\n`;
 }
 
+/** A harder log: long lines from behind three proxies, with a long tail of users, addresses and paths. */
+function pinoLine(index: number): string {
+  const drawn = (most: number, salt: number) =>
+    Math.floor(most ** ((Math.imul(index, salt) >>> 0) / 2 ** 32));
+  const user = drawn(200_000, 0x85ebca6b);
+  const ip =
+    user % 5
+      ? `100.${user >> 16}.${(user >> 8) & 255}.${user & 255}`
+      : `2001:db8:${(user >> 2).toString(16)}::1`;
+  const { method, path, time } = requestAt(index);
+  const url = index % 4 ? path : `/blog/post-${drawn(50_000, 0xc2b2ae35).toString(36)}`;
+  const headers = { host: 'api.example', 'user-agent': 'Mozilla/5.0 (X11; Linux)', 'x-forwarded-for': ip };
+  const req = { id: index, method, url, headers, remoteAddress: `10.0.0.${index % 3}` };
+  const userId = user % 2 ? `u${user}` : undefined;
+  return `${JSON.stringify({ level: 30, time: +time, req, userId, res: { statusCode: 200 }, msg: 'request completed' })}\n`;
+}
+
 function* logText(lines: number, line: (index: number) => string) {
   for (let start = 0; start < lines; start += 1000) {
     yield Array.from({ length: 1000 }, (_, offset) => line(start + offset)).join('');
@@ -96,6 +113,8 @@ export async function run(): Promise<void> {
       report('Gzipped combined log, two stages', ['--config', config], lines);
       await pipeline(logText(lines, jsonLine), createWriteStream(log));
       report('JSON lines, two stages', ['--config', config], lines);
+      await pipeline(logText(lines, pinoLine), createWriteStream(log));
+      report('pino-http, 200,000 users, two stages', ['--config', config, '--trust-proxy', 'private'], lines);
     }
   } finally {
     rmSync(folder, { recursive: true });

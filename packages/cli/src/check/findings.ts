@@ -160,7 +160,7 @@ function findTooCostly({ engine, routes, costOf }: Setup, { findings, notes }: R
 
 /** Promises that can't be kept. */
 export function findProblems(setup: Setup): Remarks {
-  const remarks: Remarks = { findings: [], notes: new Set(setup.warnings) };
+  const remarks: Remarks = { findings: [], notes: new Set(setup.warnings.map(({ message }) => message)) };
   findUnreachable(setup, remarks);
   findTooCostly(setup, remarks);
   if (setup.edge.length === 0 && setup.engine.policies().length > 1) {

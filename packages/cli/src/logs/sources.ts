@@ -10,6 +10,8 @@ export interface Source {
   readonly name: string;
   /** Undefined for a pipe. */
   readonly bytes: number | undefined;
+  /** How much to read, or to unzip, at a time. */
+  readonly chunkBytes: number;
   open(): Readable;
 }
 
@@ -31,12 +33,12 @@ function statOf(path: string) {
 /** Sorted, so that the order of the arguments can't change a report. A file that is named twice counts once. */
 export function findSources(paths: readonly string[], stdin: Readable): Source[] {
   if (paths.length > MAX_FILES) throw new Error(`Name at most ${MAX_FILES} logs; got ${paths.length}.`);
-  // Large reads are quicker, but each open file holds two.
-  const highWaterMark = paths.length > 20 ? 32_768 : 262_144;
+  // Large reads are quicker, but each open file holds a few.
+  const chunkBytes = paths.length > 20 ? 32_768 : 262_144;
   const sources = new Map<string, Source>();
   for (const name of [...paths].sort()) {
     if (name === '-') {
-      sources.set(name, { name: 'standard input', bytes: undefined, open: () => stdin });
+      sources.set(name, { name: 'standard input', bytes: undefined, chunkBytes, open: () => stdin });
       continue;
     }
     const stats = statOf(name);
@@ -46,7 +48,8 @@ export function findSources(paths: readonly string[], stdin: Readable): Source[]
     sources.set(stats.ino ? `${stats.dev}:${stats.ino}` : name, {
       name,
       bytes,
-      open: () => createReadStream(name, { highWaterMark }),
+      chunkBytes,
+      open: () => createReadStream(name, { highWaterMark: chunkBytes }),
     });
   }
   return [...sources.values()];

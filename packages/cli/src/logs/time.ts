@@ -42,6 +42,21 @@ function fromText(text: string): number | undefined {
   return EPOCH.test(text) ? fromEpoch(+text) : undefined;
 }
 
+/** Milliseconds, where they stand in an ISO time. */
+const FRACTION = /:\d\d\.\d{3,9}(?=[Z +-]|$)/y;
+/** What stood before and after the latest fraction, and the time without it. */
+let second = { before: '', after: '', ms: undefined as number | undefined };
+
+/** As `fromText`, but a time that differs from the one before only in its fraction is not read again. */
+function fromNextText(text: string): number | undefined {
+  FRACTION.lastIndex = 16;
+  if (!FRACTION.test(text)) return fromText(text);
+  const [before, after] = [text.slice(0, 19), text.slice(FRACTION.lastIndex)];
+  if (before !== second.before || after !== second.after)
+    second = { before, after, ms: fromText(before + after) };
+  return second.ms === undefined ? undefined : second.ms + +text.slice(20, 23);
+}
+
 let lastText = '';
 let lastMs: number | undefined;
 
@@ -53,6 +68,6 @@ export function parseTime(value: unknown): number | undefined {
   if (typeof value === 'number') return fromEpoch(value);
   if (typeof value !== 'string') return undefined;
   // Neighbouring lines mostly share their second.
-  if (value !== lastText) lastMs = fromText((lastText = value));
+  if (value !== lastText) lastMs = fromNextText((lastText = value));
   return lastMs;
 }

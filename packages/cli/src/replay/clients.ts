@@ -8,6 +8,8 @@ import { detach, type LogEntry, type Problem } from '../logs/types';
 import type { Setup } from '../setup';
 
 const MAX_CACHED_CLIENTS = 50_000;
+/** Each may keep alive the chunks that its latest lines came in. */
+const MAX_CACHED_PROXIES = 64;
 const MAX_NAME_LENGTH = 100;
 const EVERYONE: Identity = { kind: 'global', id: 'all' };
 /** What Apache logs with `HostnameLookups`. */
@@ -22,7 +24,27 @@ export interface Client extends Readonly<Record<Kind, Identity | undefined>> {
   readonly ip: Identity;
   readonly plan: string | undefined;
   readonly listed: 'allow' | 'deny' | undefined;
+  /** Its place among those sent between threads, if it has been. */
+  index: number;
 }
+
+type Ids = Record<Kind | 'plan', string | undefined>;
+
+const identity = (kind: Kind, id: string | undefined) => (id === undefined ? undefined : { kind, id });
+
+export const clientOf = (
+  ip: string,
+  { user, apiKey, tenant, plan }: Ids,
+  listed: Client['listed'],
+): Client => ({
+  ip: { kind: 'ip', id: ip },
+  user: identity('user', user),
+  apiKey: identity('apiKey', apiKey),
+  tenant: identity('tenant', tenant),
+  plan,
+  listed,
+  index: 0,
+});
 
 /** The first of `by` that the client has, else its address. */
 export function keyOf(client: Client, by: CompiledPolicy['by']): Identity {
@@ -32,8 +54,6 @@ export function keyOf(client: Client, by: CompiledPolicy['by']): Identity {
   }
   return client.ip;
 }
-
-const ipIdentity = (id: string): Identity => ({ kind: 'ip', id });
 
 const abridge = (id: string, shown: number) =>
   `${id.slice(0, shown)}...${createHash('sha256').update(id).digest('hex').slice(0, 12)}`;
@@ -61,49 +81,55 @@ export function createClients({ config, engine }: Setup, forwardedHeader: string
   const cache = new Map<string, Client>();
   /** What the log has shown at least once. */
   const seen = new Set<Kind | 'plan' | 'forwardedFor' | 'hostName'>();
-  /** Stands for the connection of the latest proxy, about which the finder remembers what it worked out. */
-  let socket = {} as Socket;
+  /** Each stands for a proxy's connection, about which the finder remembers what it worked out. */
+  const sockets = new Map<string, Socket>();
+
+  function behindProxy(socket: Socket, forwardedFor: string) {
+    seen.add('forwardedFor');
+    const raw = { headers: {} } as IncomingMessage;
+    raw.headers[finder.header] = forwardedFor;
+    const { address, identity } = finder.find({ request: undefined, raw, socket })!;
+    return { address, id: identity.id };
+  }
 
   function locate({ peer, forwardedFor }: LogEntry) {
+    const known = forwardedFor !== undefined && sockets.get(peer);
+    if (known) return behindProxy(known, forwardedFor);
     const remoteAddress = peer.startsWith('unix:') ? '127.0.0.1' : peer;
     const address = parseAddress(remoteAddress);
     if (address === undefined) {
       if (!HOST_NAME.test(peer)) return undefined;
       seen.add('hostName');
-      return { address, identity: ipIdentity(detach(peer.toLowerCase())) };
+      return { address, id: detach(peer.toLowerCase()) };
     }
-    if (forwardedFor === undefined)
-      return { address, identity: ipIdentity(addressId(address, engine.ipv6Prefix)) };
-    seen.add('forwardedFor');
-    if (socket.remoteAddress !== remoteAddress) socket = { remoteAddress } as Socket;
-    const raw = { headers: { [finder.header]: forwardedFor } } as IncomingMessage;
-    return finder.find({ request: undefined, raw, socket });
+    if (forwardedFor === undefined) return { address, id: addressId(address, engine.ipv6Prefix) };
+    const socket = { remoteAddress } as Socket;
+    if (sockets.size >= MAX_CACHED_PROXIES) sockets.clear();
+    sockets.set(peer, socket);
+    return behindProxy(socket, forwardedFor);
   }
 
-  function identity(kind: Kind, id: string | undefined): Identity | undefined {
-    if (id === undefined) return undefined;
-    seen.add(kind);
-    return { kind, id: detach(id) };
+  function kept(field: keyof Ids, text: string | undefined): string | undefined {
+    if (text === undefined) return undefined;
+    seen.add(field);
+    return detach(text);
   }
 
   function create(entry: LogEntry, user: string | undefined): Client | undefined {
     const place = locate(entry);
     if (place === undefined) return undefined;
-    if (entry.plan !== undefined) seen.add('plan');
-    const ids = { user, apiKey: entry.apiKey, tenant: entry.tenant };
+    const ids = {
+      user: kept('user', user),
+      apiKey: kept('apiKey', entry.apiKey),
+      tenant: kept('tenant', entry.tenant),
+      plan: kept('plan', entry.plan),
+    };
     const listed = lists.find(
       ({ list }) =>
         (place.address !== undefined && list.hasAddress(place.address)) ||
         list.kinds.some((kind) => list.hasId(kind, ids[kind] ?? '')),
     );
-    return {
-      ip: place.identity,
-      user: identity('user', ids.user),
-      apiKey: identity('apiKey', ids.apiKey),
-      tenant: identity('tenant', ids.tenant),
-      plan: entry.plan && detach(entry.plan),
-      listed: listed?.name,
-    };
+    return clientOf(place.id, ids, listed?.name);
   }
 
   return {
@@ -126,5 +152,3 @@ export function createClients({ config, engine }: Setup, forwardedHeader: string
     },
   };
 }
-
-export type Clients = ReturnType<typeof createClients>;

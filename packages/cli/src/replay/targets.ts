@@ -12,11 +12,13 @@ export interface Target {
   /** The pattern in `routes`, or else the method and the path with `:id` for its ids. Never the query. */
   readonly name: string;
   readonly route: Route | undefined;
+  /** Its place among those sent between threads, if it has been. */
+  index: number;
 }
 
-export const EXEMPT: Target = { name: '(exempt)', route: undefined };
-export const MALFORMED: Target = { name: '(malformed)', route: undefined };
-export const NO_PATH: Target = { name: '(no path)', route: undefined };
+export const EXEMPT: Target = { name: '(exempt)', route: undefined, index: 0 };
+export const MALFORMED: Target = { name: '(malformed)', route: undefined, index: 1 };
+export const NO_PATH: Target = { name: '(no path)', route: undefined, index: 2 };
 
 /** By path, and then by method, so that a look-up builds no string. It is emptied when full. */
 function createCache() {
@@ -51,10 +53,10 @@ export function createTargets({ config, routes }: Setup, mount: string | undefin
     if (route === undefined) {
       return (
         byShape.get(method, shape) ??
-        byShape.set(method, shape, { name: detach(`${method} ${shape}`), route })
+        byShape.set(method, shape, { name: detach(`${method} ${shape}`), route, index: 0 })
       );
     }
-    if (!listed.has(route)) listed.set(route, { name: route.pattern, route });
+    if (!listed.has(route)) listed.set(route, { name: route.pattern, route, index: 0 });
     return listed.get(route)!;
   }
 

@@ -1,13 +1,34 @@
+import type { Source } from '../logs/sources';
 import type { Setup } from '../setup';
 import { formatNumber, plural } from '../terminal/text';
-import { type LoggedRequest, readRequests, type RequestOptions } from './requests';
+import { mergeLogs } from './merge-logs';
+import type { LoggedRequest, ParserOptions } from './requests';
 import { EXEMPT, MALFORMED, NO_PATH } from './targets';
-import { isWorthAThread, readRequestsInThread } from './thread/read-in-thread';
+import { createSharedParser } from './thread/shared-parser';
 import { createTimeline } from './timeline';
 
-export interface TrafficOptions extends RequestOptions {
+export interface TrafficOptions extends Omit<ParserOptions, 'config'> {
+  readonly sources: Source[];
+  readonly reorderMs: number;
+  readonly onProgress: (bytes: number, lines: number) => void;
   /** The most rows in each table. */
   readonly top: number;
+}
+
+/** Gives `visit` every request in time order, and says what the logs were like. */
+async function readRequests(
+  { config }: Setup,
+  options: TrafficOptions,
+  visit: (request: LoggedRequest) => void,
+) {
+  const { sources, fields, mount } = options;
+  const parser = createSharedParser({ config, fields, mount }, sources);
+  try {
+    const reading = await mergeLogs(sources, { ...options, parse: parser.parse, visit });
+    return { reading, ...(await parser.facts()) };
+  } finally {
+    await parser.close();
+  }
 }
 
 /** Gives `judge` each request that a limiter would have met, in time order. It returns whether it is refused. */
@@ -21,8 +42,7 @@ export async function replayTraffic(
   const counts = { requests: 0, refused: 0, exempt: 0, malformed: 0 };
   const had = { noPath: 0, noStatus: 0, status429: 0, fractions: false };
 
-  const read = isWorthAThread(options.sources) ? readRequestsInThread : readRequests;
-  const { reading, seen, unmatched, warnings } = await read(setup.config, options, (request) => {
+  const { reading, seen, unmatched, warnings } = await readRequests(setup, options, (request) => {
     const { timeMs, client, target, status } = request;
     let refused = false;
     if (target === MALFORMED) counts.malformed++;
@@ -60,7 +80,7 @@ export async function replayTraffic(
       clientIpHeader !== 'x-forwarded-for' &&
       options.fields.forwarded === undefined &&
       `The server reads ${clientIpHeader}; the replay read X-Forwarded-For. In JSON, name the field with --forwarded-field.`,
-    ...warnings.map((warning) => warning.replaceAll('trustProxy', 'trustProxy or --trust-proxy')),
+    ...warnings.map(({ message }) => message.replaceAll('trustProxy', 'trustProxy or --trust-proxy')),
   ].filter((note) => typeof note === 'string');
   return {
     summary: { ...counts, ...reading, ...timeline.summary() },
