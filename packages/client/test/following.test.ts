@@ -84,6 +84,17 @@ test.each([
   expect(share).toBeGreaterThan(0.9);
 });
 
+test('from a reset in whole epoch seconds alone, a window of a second is mostly filled and never overrun', async () => {
+  const { refused, share } = await drain(fixedWindow(), legacy, {});
+  expect(refused).toBe(0);
+  expect(share).toBeGreaterThan(0.75);
+});
+
+test('calls made one after another, far below a high limit, wait for no timer', async () => {
+  const pacer = pacerOf({ limit: 100_000, window: '1s' });
+  for (let call = 0; call < 50; call++) expect(await finish(pacer.run(now))).toBe(0);
+});
+
 test('headers hold back a limit that is set too high', async () => {
   const tooHigh = { limit: 4 * LIMIT, window: '1s' };
   const heeding = await drain(fixedWindow(), ietf, tooHigh);

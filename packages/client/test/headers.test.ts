@@ -69,7 +69,6 @@ test.each([
 
 test.each([
   [{ 'X-RateLimit-Remaining': '5', 'X-RateLimit-Reset': '30' }, 30_000],
-  [{ 'X-RateLimit-Remaining': '5.0', 'X-RateLimit-Reset': `${NOW_S + 30}` }, 29_600],
   [{ 'X-Rate-Limit-Remaining': '5', 'X-Rate-Limit-Reset': `${NOW_MS + 250}` }, 250],
   [
     { 'X-RateLimit-Remaining': '5', 'X-RateLimit-Reset': `${NOW_S + 9}`, 'X-RateLimit-Reset-After': '0.75' },
@@ -78,6 +77,11 @@ test.each([
   [{ 'X-RateLimit-Remaining': '5', 'X-RateLimit-Reset': 'never' }, 1000],
   [{ 'X-RateLimit-Remaining': '5', 'X-RateLimit-Reset': '30', RateLimit: '"broken;r=0' }, 30_000],
 ])('reads %j', (headers, resetMs) => expect(quotaOf(headers)).toEqual({ remaining: 5, resetMs }));
+
+test('reads a reset in whole epoch seconds, and notes that it is coarse', () => {
+  const headers = { 'X-RateLimit-Remaining': '5.0', 'X-RateLimit-Reset': `${NOW_S + 30}` };
+  expect(quotaOf(headers)).toEqual({ remaining: 5, resetMs: 29_600, isCoarse: true });
+});
 
 test.each([
   {},

@@ -66,6 +66,17 @@ function template(port: number, folder: string): Command {
   return { program: process.execPath, args: [join(TEMPLATE, 'dist/main.js')], env, ready: /Listening/ };
 }
 
+/** Answers at once, with no body and no limit. */
+export const startUnlimited = () =>
+  start((port) => ({
+    program: process.execPath,
+    args: [
+      '-e',
+      `http.createServer((_, response) => response.end()).listen(${port}, '127.0.0.1', () => console.log('Listening'))`,
+    ],
+    ready: /Listening/,
+  }));
+
 export const PROVIDERS = [
   {
     name: `nginx \`limit_req\`, bucket of ${BURST}`,

@@ -31,9 +31,17 @@ interface Turn {
   readonly call: Call;
   /** True if it was booked while the wall seemed far. */
   readonly isBurst: boolean;
+  /** The time that it takes up. */
+  readonly spacingMs: number;
   booking?: Decision;
   atMs: number;
   hasSlot: boolean;
+}
+
+/** A delay is rounded up to a millisecond, which a turn that is shorter than that should not sleep through. */
+function bookedDelayMs({ booking, spacingMs }: Turn): number {
+  const delayMs = booking?.delayMs ?? 0;
+  return delayMs === 1 && spacingMs < 1 ? 0 : delayMs;
 }
 
 export class Lane {
@@ -173,12 +181,19 @@ export class Lane {
 
       cost += call.cost;
       const rate = allowance.rateFor(cost, nowMs);
-      aheadMs += ledger.spacingMs(call.cost, rate);
+      const spacingMs = ledger.spacingMs(call.cost, rate);
+      aheadMs += spacingMs;
       this.queue.remove(call);
       const kept = this.vacated && this.vacated.atMs > nowMs ? this.vacated : undefined;
       this.vacated = undefined;
       if (kept) aheadMs += kept.atMs - nowMs;
-      const turn = { call, isBurst: rate?.isBurst === true, atMs: kept?.atMs ?? Infinity, hasSlot: true };
+      const turn = {
+        call,
+        isBurst: rate?.isBurst === true,
+        spacingMs,
+        atMs: kept?.atMs ?? Infinity,
+        hasSlot: true,
+      };
       turns.push(turn);
       this.turns.push(turn);
       bookings.push(ledger.book(this.key, Math.max(0, call.cost - (kept?.cost ?? 0)), rate));
@@ -188,11 +203,7 @@ export class Lane {
     const bookedAtMs = performance.now();
     turns.forEach((turn, index) => {
       turn.booking = decisions[index];
-      this.schedule(
-        turn,
-        bookedAtMs,
-        turn.atMs < Infinity ? turn.atMs - bookedAtMs : (turn.booking?.delayMs ?? 0),
-      );
+      this.schedule(turn, bookedAtMs, turn.atMs < Infinity ? turn.atMs - bookedAtMs : bookedDelayMs(turn));
     });
     // To keep the order, the calls behind a refused one go back too.
     const refused = turns.findIndex((turn) => turn.booking?.allowed === false);

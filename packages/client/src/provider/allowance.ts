@@ -15,6 +15,11 @@ const BURST_MS = 500;
 /** How far our idea of a window's end may lag the provider's: a round trip, and the wait for a turn. */
 const LAG_MS = 250;
 
+/** In a longer window, a reset that is told a second late costs too little to matter. */
+const MAX_FELT_WINDOW_MS = 10_000;
+/** The last fifth of a smaller quota is too few calls to spread over a fleet. */
+const MIN_SPREAD_LIMIT = 30;
+
 export interface Rate {
   readonly limit: number;
   readonly windowMs: number;
@@ -47,6 +52,9 @@ export class Allowance {
   private rate: Rate | undefined;
   /** True while the provider serves calls and says nothing of a quota. */
   private silent = false;
+  /** True if the window is short, and only a response can tell just when it ends. */
+  private feelsForEnd = false;
+  private mostRemaining = 0;
 
   constructor(private readonly settings: Settings) {}
 
@@ -81,8 +89,13 @@ export class Allowance {
     const span = this.live(nowMs);
     if (!span || !this.rate) return this.silent ? undefined : this.rate;
     const share = Math.min(SLOW_DOWN_SHARE, (span.endsAtMs - nowMs) / this.rate.windowMs);
-    if (span.ceiling - this.total - cost < this.rate.limit * share) return this.rate;
-    return { limit: this.rate.limit, windowMs: BURST_MS, isBurst: true };
+    const { limit, windowMs } = this.rate;
+    const left = span.ceiling - this.total - cost;
+    if (left >= limit * share) return { limit, windowMs: BURST_MS, isBurst: true };
+    if (!this.feelsForEnd) return this.rate;
+    // What is left is made to last until the told end, so some call is served just after the real one, and says so.
+    const spacingMs = (span.endsAtMs - nowMs) / Math.max(1, left + 2);
+    return { limit, windowMs: Math.max(windowMs, Math.ceil(limit * spacingMs)) };
   }
 
   /** Takes in one response. Returns how long the whole fleet must pause because nothing remains. */
@@ -131,11 +144,17 @@ export class Allowance {
   }
 
   /** What the provider leaves unsaid is taken from the most that it has offered. */
-  private learnRate({ limit, windowMs, remaining, resetMs }: Quota): void {
+  private learnRate({ limit, windowMs, remaining, resetMs, isCoarse }: Quota): void {
     const known = limit === undefined || limit === this.rate?.limit ? this.rate : undefined;
     this.rate = {
       limit: limit ?? Math.max(known?.limit ?? 0, remaining + 1),
       windowMs: windowMs ?? Math.max(known?.windowMs ?? 1000, Math.ceil(resetMs / 1000) * 1000),
     };
+    this.mostRemaining = Math.max(known ? this.mostRemaining : 0, remaining);
+    const endIsHidden =
+      isCoarse === true && windowMs === undefined && this.rate.windowMs <= MAX_FELT_WINDOW_MS;
+    // A bucket that is much smaller than its limit always looks nearly spent.
+    const fills = this.mostRemaining > this.rate.limit / 2;
+    this.feelsForEnd = endIsHidden && fills && this.rate.limit >= MIN_SPREAD_LIMIT;
   }
 }

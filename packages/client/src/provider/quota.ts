@@ -9,12 +9,15 @@ export interface Quota {
   readonly resetMs: number;
   readonly limit: number | undefined;
   readonly windowMs: number | undefined;
+  /** True if the reset is a whole second on the clock, which may be up to a second after the real one. */
+  readonly isCoarse?: boolean;
 }
 
 type Member = Item | InnerList;
 
 /** Stands in when a provider says what remains but not for how long. */
 const UNTOLD_RESET_MS = 1000;
+const EPOCH_SECOND = /^\d{10}$/;
 const SPLIT_PREFIXES = ['ratelimit-', 'x-ratelimit-', 'x-rate-limit-'];
 
 const count = (value: unknown) => (typeof value === 'number' && value >= 0 ? Math.floor(value) : undefined);
@@ -79,9 +82,11 @@ function splitQuota(header: ReadHeader, prefix: string, policies: Member[], nowM
   if (remaining === undefined) return [];
   const limits = parsed(parseList, header(`${prefix}limit`)) ?? [];
   const limit = count(limits[0]?.[0]);
-  const resetMs =
-    readWaitMs(header, `${prefix}reset-after`, nowMs) ?? readWaitMs(header, `${prefix}reset`, nowMs);
-  return quota(remaining, resetMs, limit, windowMsOf(limit, [...limits, ...policies]));
+  const afterMs = readWaitMs(header, `${prefix}reset-after`, nowMs);
+  const resetMs = afterMs ?? readWaitMs(header, `${prefix}reset`, nowMs);
+  const found = quota(remaining, resetMs, limit, windowMsOf(limit, [...limits, ...policies]));
+  const isCoarse = afterMs === undefined && EPOCH_SECOND.test(header(`${prefix}reset`) ?? '');
+  return isCoarse ? [{ ...found[0], isCoarse }] : found;
 }
 
 /** The tightest quota in the newest dialect that the response speaks. `nowMs` is the wall clock. */
