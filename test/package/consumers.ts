@@ -49,7 +49,9 @@ export async function expectLimited(
     apps.map((app) => {
       let source = readFileSync(join(__dirname, 'apps', `${app}.ts`), 'utf8');
       if (scoped)
-        source = source.replace("'weirgate'", "'@weirgate/core'").replace("'weirgate/", "'@weirgate/");
+        source = source
+          .replace(/'weirgate(\/config)?'/g, "'@weirgate/core$1'")
+          .replace("'weirgate/", "'@weirgate/");
       writeFileSync(join(project, `${app}-app.${extension}`), source);
       return `${app}-app.${extension}`;
     });

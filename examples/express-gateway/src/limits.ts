@@ -18,14 +18,13 @@ export function createLimits() {
       const user = findUser(request.headers.authorization);
       return { user: user?.id, plan: user?.plan };
     },
-    // The names come from the file, so the cast leaves them to be checked at start-up.
     policies: {
       ...policies,
       'login-account': {
         ...policies['login-account'],
         by: (request: Request) => accountName((request.body as Credentials | undefined)?.email),
       },
-    } as typeof policies,
+    },
   });
   watchConfig(LIMITS_FILE, limit.limiter);
   return limit;

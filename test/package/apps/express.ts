@@ -2,7 +2,16 @@
 import type { AddressInfo } from 'node:net';
 import express from 'express';
 import { WeirgateError } from 'weirgate';
-import { rateLimit } from 'weirgate/express';
+import type { Config } from 'weirgate/config';
+import { createRateLimit, rateLimit } from 'weirgate/express';
+
+/** Only compiled: beside a policy that code names, a file's other names are still accepted, and nothing else. */
+export function withLogin({ policies }: Config) {
+  const merged = { ...policies, login: { ...policies.login, by: () => 'account' } };
+  createRateLimit({ policies: merged })('api');
+  // @ts-expect-error Without a file, the names are known.
+  createRateLimit({ policies: { login: merged.login } })('api');
+}
 
 const app = express();
 app.use(rateLimit({ limit: 2, window: '1h' }));

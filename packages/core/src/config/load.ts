@@ -18,7 +18,11 @@ export interface Config extends Pick<
   GateOptions<AnyRequest, AnyResponse>,
   'trustProxy' | 'clientIpHeader' | 'healthChecks' | 'exemptPreflights' | 'allow' | 'deny' | 'headers'
 > {
-  policies: Policies;
+  /**
+   * The symbol is never set. Spreading these beside a named policy drops the index signature from their type but
+   * keeps the symbol, and a key that is no string makes TypeScript infer `string` for the names, not just that one.
+   */
+  policies: Policies & { readonly [Symbol.toStringTag]?: never };
   edge?: string[];
   defaults?: string[];
   routes?: Record<string, FixedCost | { cost?: FixedCost; priority: Priority }>;
