@@ -4,7 +4,7 @@ import { getSystemErrorMap } from 'node:util';
 import { messageOf } from '@weirgate/core/internal';
 
 /** All are open at once, to be merged by time. */
-export const MAX_FILES = 2000;
+const MAX_FILES = 2000;
 
 export interface Source {
   readonly name: string;

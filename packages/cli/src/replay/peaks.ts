@@ -2,7 +2,7 @@ import { formatDuration, formatNumber } from '../terminal/text';
 
 /** Beyond this many clients the percentiles come from an even sample of them. */
 export const MAX_SAMPLED_CLIENTS = 100_000;
-export const MAX_REQUESTS_IN_WINDOW = 10_000_000;
+const MAX_REQUESTS_IN_WINDOW = 10_000_000;
 
 export interface ClientPeaks {
   readonly client: string;

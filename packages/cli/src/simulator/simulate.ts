@@ -3,7 +3,7 @@ import type { Budget } from '@weirgate/core/internal';
 import { enforcing, rateBudgetOf, type Subject } from './subject';
 import { PATTERNS, seededRandom, type PatternName } from './traffic';
 
-export const MAX_REQUESTS = 20_000_000;
+const MAX_REQUESTS = 20_000_000;
 const DEFAULT_WINDOWS = 6;
 
 export interface Traffic {
@@ -38,7 +38,7 @@ export interface Summary {
 const isCalendarMonth = (budget: Budget) => budget.quota && budget.windowMs > 86_400_000;
 
 /** When the fixed window of that number starts, as a date. A run begins with window 0. */
-export function windowStartAtMs(budget: Budget, index: number): number {
+function windowStartAtMs(budget: Budget, index: number): number {
   if (isCalendarMonth(budget)) return Date.UTC(2100, 3 + index);
   return (Math.ceil(Date.UTC(2100, 3) / budget.windowMs) + index) * budget.windowMs;
 }

@@ -15,7 +15,7 @@ const UNITS: readonly (readonly [RegExp, number])[] = [
 ];
 
 /** Milliseconds, or what is wrong with the text. */
-export function readDuration(text: string | number): number | string {
+function readDuration(text: string | number): number | string {
   const [, amount, unit] = /^(\d+(?:\.\d+)?)\s*([a-z]*)$/i.exec(String(text).trim()) ?? [];
   if (unit === '')
     return `${show(text)} has no unit, so it is ambiguous. Write '${amount}s' or '${amount}ms'.`;
