@@ -15,14 +15,11 @@ const BUILT_IN = ['cockatiel', 'fastest-levenshtein', 'ipaddr.js', 'structured-h
 /** Where the compiler takes its helpers for decorators from. */
 const HELPERS = '@oxc-project/runtime';
 
-/** What every user of a layer loads is one file. The first group that a module fits takes it, with its imports. */
-const CORE_CHUNKS = [
-  {
-    name: 'engine',
-    test: /src[\\/](algorithms|identity|limiter|policy|stores|support)[\\/]|[\\/]valibot[\\/]/,
-  },
-  { name: 'http', test: /src[\\/]http[\\/]/ },
-];
+/** What every user of core loads is one file. */
+const ENGINE = {
+  name: 'engine',
+  test: /src[\\/](algorithms|identity|limiter|policy|stores|support)[\\/]|[\\/]valibot[\\/]/,
+};
 
 const manifest = JSON.parse(fs.readFileSync('package.json', 'utf8'));
 const packageOf = (id) => /^(?:@[^/]+\/)?[^/]+/.exec(id)[0];
@@ -70,7 +67,7 @@ function bundle(names, output) {
       cleanDir: true,
       chunkFileNames: '[name].chunk.js',
       comments: { jsdoc: false },
-      codeSplitting: { groups: manifest.name === '@weirgate/core' ? CORE_CHUNKS : [] },
+      codeSplitting: { groups: manifest.name === '@weirgate/core' ? [ENGINE] : [] },
       ...output,
     },
   });
