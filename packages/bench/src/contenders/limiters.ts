@@ -8,7 +8,7 @@ import { Cluster, Redis } from 'ioredis';
 import { RedisStore, type RedisReply } from 'rate-limit-redis';
 import { RateLimiterMemory, RateLimiterRedis, RateLimiterUnion } from 'rate-limiter-flexible';
 
-/** A day, so that every key stays in the store for the whole run. */
+/** A day, so that a peer's keys stay in the store for the whole run. */
 export const WINDOW_MS = 86_400_000;
 
 export interface LimiterSettings {

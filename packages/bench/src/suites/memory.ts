@@ -9,8 +9,10 @@ async function speed(): Promise<void> {
   const row = comparison('In memory, in nanoseconds a call; the lead is over rate-limiter-flexible', peers);
   for (const [name, work] of [
     ['10,000 keys', { keys: 10_000 }],
-    ['1,000,000 keys', { keys: 1_000_000 }],
+    // A bucket's key lapses once it has refilled: here after 86 s, and in the next two rows at once.
+    ['1,000,000 keys', { keys: 1_000_000, limit: 1000 }],
     ['10,000 keys that lapse between calls', { keys: 10_000, limit: 1e9 }],
+    ['1,000,000 keys that lapse between calls', { keys: 1_000_000, limit: 1e9 }],
     ['10,000 UUID keys', { keys: 10_000, keyShape: 'uuid' }],
     ['10,000 keys, three limits', { keys: 10_000, limits: 3 }],
     ['10,000 keys, refused', { keys: 10_000, limit: 1, expect: 'refused' }],

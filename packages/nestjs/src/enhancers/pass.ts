@@ -3,14 +3,16 @@ import type { NestStage } from '../options.js';
 import type { HttpResponse } from '../transports/platform.js';
 import { refusalFor } from '../transports/refusal.js';
 
-/** A refusal is thrown, so a guard's answer is always true. It is a promise only when something has to be waited for. */
+/** A refusal is a rejection, so a guard's answer is always true. It is a promise only when it has to be. */
 export type Passed = true | Promise<true>;
 
-function raise(stop: Stop | undefined, transport: string): true {
-  // eslint-disable-next-line @typescript-eslint/only-throw-error -- see Refusal
-  if (stop) throw refusalFor(stop, transport);
-  return true;
-}
+const SETTLED = Promise.resolve();
+
+/** Rejects two microtasks on, when Nest is waiting. A throw, or a rejection that nobody handles yet, costs Node far more. */
+const raise = (stop: Stop | undefined, transport: string): Passed =>
+  stop
+    ? new Promise((_, reject) => void SETTLED.then().then(() => reject(refusalFor(stop, transport))))
+    : true;
 
 /** Runs a stage, if there is one, on behalf of a guard. */
 export function pass(
