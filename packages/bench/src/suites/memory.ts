@@ -13,6 +13,7 @@ async function speed(): Promise<void> {
     ['1,000,000 keys', { keys: 1_000_000, limit: 1000 }],
     ['10,000 keys that lapse between calls', { keys: 10_000, limit: 1e9 }],
     ['1,000,000 keys that lapse between calls', { keys: 1_000_000, limit: 1e9 }],
+    ['1,000,000 keys that all lapse between turns', { keys: 1_000_000 }],
     ['10,000 UUID keys', { keys: 10_000, keyShape: 'uuid' }],
     ['10,000 keys, three limits', { keys: 10_000, limits: 3 }],
     ['10,000 keys, refused', { keys: 10_000, limit: 1, expect: 'refused' }],

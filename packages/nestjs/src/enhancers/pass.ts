@@ -9,10 +9,12 @@ export type Passed = true | Promise<true>;
 const SETTLED = Promise.resolve();
 
 /** Rejects two microtasks on, when Nest is waiting. A throw, or a rejection that nobody handles yet, costs Node far more. */
-const raise = (stop: Stop | undefined, transport: string): Passed =>
-  stop
-    ? new Promise((_, reject) => void SETTLED.then().then(() => reject(refusalFor(stop, transport))))
-    : true;
+function raise(stop: Stop | undefined, transport: string): Passed {
+  if (!stop) return true;
+  const refusal = refusalFor(stop, transport);
+  // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- see Refusal
+  return new Promise((_, reject) => void SETTLED.then().then(() => reject(refusal)));
+}
 
 /** Runs a stage, if there is one, on behalf of a guard. */
 export function pass(
