@@ -1,7 +1,8 @@
+import { detach } from '@weirgate/core/internal';
 import { type FieldNames, jsonLineParser } from './json-format';
 import { linesOf, MAX_LINE_LENGTH } from './lines';
 import { parseTextLine } from './text-format';
-import { detach, type LogEntry, type Problem } from './types';
+import type { LogEntry, Problem } from './types';
 
 export const MAX_SAMPLES = 5;
 const SAMPLE_LENGTH = 120;

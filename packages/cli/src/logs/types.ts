@@ -21,10 +21,3 @@ export interface LogEntry {
 export type Problem = string;
 
 export type LineParser = (line: string) => LogEntry | Problem;
-
-/** V8 copies a shorter slice anyway. */
-const SHORTEST_SHARED_SLICE = 13;
-
-/** A copy that does not keep alive the chunk that `text` was cut from. */
-export const detach = (text: string): string =>
-  text.length < SHORTEST_SHARED_SLICE ? text : Buffer.from(text).toString();

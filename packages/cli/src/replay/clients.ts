@@ -3,8 +3,8 @@ import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Identity } from '@weirgate/core';
 import { compileAccessList, createClientFinder } from '@weirgate/core/http';
-import { addressId, type CompiledPolicy, parseAddress } from '@weirgate/core/internal';
-import { detach, type LogEntry, type Problem } from '../logs/types';
+import { addressId, type CompiledPolicy, detach, parseAddress } from '@weirgate/core/internal';
+import type { LogEntry, Problem } from '../logs/types';
 import type { Setup } from '../setup';
 
 const MAX_CACHED_CLIENTS = 50_000;

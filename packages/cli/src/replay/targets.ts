@@ -1,5 +1,6 @@
 import { compileExemptions, pathOf, type Route } from '@weirgate/core/http';
-import { detach, type LogEntry } from '../logs/types';
+import { detach } from '@weirgate/core/internal';
+import type { LogEntry } from '../logs/types';
 import type { Setup } from '../setup';
 
 const MAX_CACHED = 20_000;

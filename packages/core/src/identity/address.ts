@@ -61,7 +61,7 @@ export function parseAddress(text: string): Address | undefined {
   return parseIpv4(text) ?? parseIpv6(text);
 }
 
-/** The id that an address is counted under. It is a new string, so a stored key never pins a request's header. */
+/** The id that an address is counted under. */
 export function addressId(address: Address, ipv6Prefix: number): string {
   if ('octets' in address) {
     const [a, b, c, d] = address.octets;

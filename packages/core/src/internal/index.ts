@@ -15,6 +15,7 @@ export {
   validate,
   wholeNumber,
 } from '../policy/validate';
+export { detach } from '../support/detach';
 export { messageOf } from '../support/errors';
 export { MAX_TIMER_MS, unref } from '../support/timers';
 export { engineOf } from '../limiter/limiter';

@@ -1,4 +1,5 @@
 import type { Identity, IdentityKind } from '../../identity/types';
+import { detach } from '../../support/detach';
 
 /** One client under one policy. `count` is never more than the truth, so nobody is listed for another's traffic. */
 export interface Hitter {
@@ -33,7 +34,7 @@ export class HeavyHitters {
       return;
     }
     if (this.tracked.size >= MAX_TRACKED) this.prune();
-    this.tracked.set(key, { policy, kind, id, count: 1, lastAtMs: nowMs, weight: 1 });
+    this.tracked.set(detach(key), { policy, kind, id: detach(id), count: 1, lastAtMs: nowMs, weight: 1 });
   }
 
   hitters(): Iterable<Hitter> {

@@ -3,6 +3,7 @@ import { ALLOWED, BLOCKED, LOCKED_OUT, NO_ROOM, OFFENCE, TOO_COSTLY } from '../.
 import { BLOCK, RECHARGE, RESET, UNBLOCK } from '../../algorithms/operations';
 import type { Budget } from '../../policy/compiled';
 import { answer, clientName, type Claim } from '../../stores/claim';
+import { detach } from '../../support/detach';
 
 /** Per policy. Past it, the one seen longest ago is dropped. */
 const MAX_CLIENTS = 100_000;
@@ -52,7 +53,7 @@ export class StandingRefusals {
     if (!next) return;
     const kept = clients ?? new Map<string, Standing>();
     if (kept.size >= MAX_CLIENTS) kept.delete(kept.keys().next().value!);
-    kept.set(clientName(claim), {
+    kept.set(detach(clientName(claim)), {
       verdict: next.verdict,
       untilMs: this.nowMs() + next.forMs,
       budget: claim.budget,

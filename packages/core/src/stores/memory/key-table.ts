@@ -1,6 +1,7 @@
 // A hash table of fixed-size rows in typed arrays. A `Map` of objects takes about three times the memory, gives
 // the garbage collector an object per key to trace, and stops the process while it rehashes a million keys.
 import type { Entries } from '../../algorithms/model';
+import { detach } from '../../support/detach';
 import { mayHold, rowIn, RowIndex } from './row-index';
 
 const PAGE_BITS = 10;
@@ -85,7 +86,7 @@ export class KeyTable {
     const { integers, ids } = this.pageOf(row);
     integers[integersAt(row) + HASH] = hash;
     integers[integersAt(row) + TAG] = tag;
-    ids[placeOf(row)] = id;
+    ids[placeOf(row)] = detach(id);
     this.indexOf(hash).add(hash, row);
     return row;
   }
