@@ -18,6 +18,10 @@ const assign = (name, value) => lua.createAssignmentStatement(id(name), value);
 const isTopLevel = (node) => ts.isVariableDeclaration(node) && ts.isSourceFile(node.parent.parent.parent);
 const isConstant = (node) => isTopLevel(node) && /^[A-Z_\d]+$/.test(node.name.getText()) && node.initializer;
 const namesOf = ({ name }) => name.elements?.map((element) => element.name) ?? [name];
+const declares = (node, text) =>
+  ((ts.isVariableDeclaration(node) || ts.isParameter(node)) &&
+    namesOf(node).some((name) => name.text === text)) ||
+  ts.forEachChild(node, (child) => declares(child, text));
 const staysAFunction = (node) => ts.getJSDocTags(node).some((tag) => tag.tagName.text === 'noInline');
 const fail = (node, problem) => {
   throw new Error(`Cannot inline "${node.getText().slice(0, 60)}": ${problem}.`);
@@ -57,11 +61,12 @@ function createInliner() {
   /** Gives a parameter or a constant a name that nothing can hide. A value that cannot change needs no copy. */
   function bind(declaration, expression, context) {
     const value = context.transformExpression(expression);
+    const staysVisible = ts.isParameter(declaration) && !declares(declaration.parent.body, value.text);
     // Nothing that holds one of the rule's fields goes on to load another rule.
     const settled =
       lua.isNumericLiteral(value) ||
       (lua.isIdentifier(value) &&
-        (/^(t\d+$|rule[_A-Z])/.test(value.text) || isUnpacked(expression, context)));
+        (/^(t\d+$|rule[_A-Z])/.test(value.text) || (staysVisible && isUnpacked(expression, context))));
     const name = settled ? value : id(temporary());
     if (!settled) context.addPrecedingStatements(declare(name.text, value));
     return () => bound.set(declaration, name);
@@ -70,6 +75,8 @@ function createInliner() {
   /** Runs `transform` on the callee's body, with its parameters bound. */
   function enter(frame, args, context, transform) {
     const bindings = frame.callee.parameters.flatMap((parameter, index) => {
+      if (ts.isArrowFunction(args[index]))
+        fail(args[index], "the callee's variables could hide those it reads");
       const known = functionOf(args[index], context);
       if (known) frame.passed.set(parameter, known);
       if (known || parameter.name.text.startsWith('_') || singletonOf(parameter, context)) return [];
@@ -246,6 +253,15 @@ function createInliner() {
       return declaration && isConstant(declaration)
         ? context.transformExpression(declaration.initializer)
         : context.superTransformExpression(node);
+    },
+    [Kind.ObjectLiteralExpression](node, context) {
+      // The compiler copies a shorthand's name without visiting it.
+      for (const field of node.properties.filter(ts.isShorthandPropertyAssignment)) {
+        const declaration = context.checker.getShorthandAssignmentValueSymbol(field).valueDeclaration;
+        if (bound.has(declaration) || isConstant(declaration))
+          fail(field, `write it as "${field.name.text}: ${field.name.text}"`);
+      }
+      return context.superTransformExpression(node);
     },
     [Kind.PropertyAccessExpression](node, context) {
       const singleton = singletonOf(node.expression, context);
