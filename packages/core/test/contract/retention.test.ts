@@ -1,66 +1,56 @@
 // V8 makes a part of a string a view of the whole. A key that is kept must not keep its cookie, query or body alive.
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
-import { Recorder } from '../../src/admin/traffic/recorder';
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { STORES, useStores } from './stores';
 
-const CLIENTS = 500;
-const BODY_BYTES = 100_000;
-const { open } = useStores();
+const { open, url } = useStores();
 
-setFlagsFromString('--expose-gc');
-const collectGarbage = runInNewContext('gc');
-
-const nameOf = (client) => `customer-${client}@example.com`;
-
-/** The share of the bodies that is still in memory after each has had a name cut from it and passed to `keep`. */
-async function shareKeptBy(keep) {
-  collectGarbage();
-  const beforeBytes = process.memoryUsage().heapUsed;
-  for (let client = 0; client < CLIENTS; client++) {
-    const body = Buffer.from('x'.repeat(BODY_BYTES) + nameOf(client)).toString();
-    await keep(body.slice(BODY_BYTES));
-  }
-  collectGarbage();
-  return (process.memoryUsage().heapUsed - beforeBytes) / (CLIENTS * BODY_BYTES);
+async function measure(settings) {
+  const args = ['--expose-gc', join(__dirname, 'retention-worker.cjs'), JSON.stringify(settings)];
+  const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: 25_000 });
+  return JSON.parse(stdout);
 }
 
+/** Within 0.05 on either side, so that a heap that shrinks cannot hide a leak. */
+const about = (share) => expect.closeTo(share, 1);
+
 test('the measure sees bodies that are kept', async () => {
-  const names = [];
-  expect(await shareKeptBy((name) => names.push(name))).toBeGreaterThan(0.8);
-  expect(names).toHaveLength(CLIENTS);
+  expect(await measure({ keeper: 'array' })).toEqual({ shareKept: about(1), recalled: true });
 });
 
 describe.each(STORES)('%s', (kind) => {
+  const storeAt = (prefix) => (kind === 'redis' ? { redis: { url: url(), prefix } } : {});
+
   test.each([
-    ['a bucket', { limit: 10, window: '1d' }],
-    ['a log', { algorithm: 'sliding-log', limit: 10, window: '1d' }],
-    ['a spent quota', { limit: 1, window: 'calendar-month' }],
-  ])('%s keeps only its key', async (_, policy) => {
-    const { limiter } = open(kind, { p: policy });
-    expect(await shareKeptBy((user) => limiter.consume('p', { user }))).toBeLessThan(0.2);
-    expect((await limiter.peek('p', { user: nameOf(7) })).remaining).toBe(policy.limit - 1);
+    ['bucket', { limit: 10, window: '1d' }],
+    ['log', { algorithm: 'sliding-log', limit: 10, window: '1d' }],
+    ['quota', { limit: 1, window: 'calendar-month' }],
+  ])('a %s keeps only its key', async (name, policy) => {
+    expect(await measure({ keeper: 'consume', policy, ...storeAt(name) })).toEqual({
+      shareKept: about(0),
+      recalled: policy.limit - 1,
+    });
   });
 
   test('a block keeps only its key', async () => {
-    const { limiter } = open(kind, { p: { limit: 10, window: '1d' } });
-    expect(await shareKeptBy((name) => limiter.block('p', name, '1h'))).toBeLessThan(0.2);
-    expect((await limiter.consume('p', nameOf(7))).reason).toBe('blocked');
+    expect(await measure({ keeper: 'block', ...storeAt('block') })).toEqual({
+      shareKept: about(0),
+      recalled: 'blocked',
+    });
   });
 });
 
 test("the admin page's list of refused clients keeps only their ids", async () => {
-  const recorder = new Recorder();
-  const nowMs = Date.UTC(2030, 0, 1);
-  const refuse = (id) =>
-    recorder.record('refused', { policy: 'p', reason: 'rate', key: { kind: 'user', id } }, nowMs);
-  expect(await shareKeptBy(refuse)).toBeLessThan(0.2);
-  expect(recorder.report(nowMs).refused[0].id).toMatch(/^customer-\d+@example\.com$/);
+  expect(await measure({ keeper: 'admin', policy: { limit: 1, window: '1d' } })).toEqual({
+    shareKept: about(0),
+    recalled: expect.stringMatching(/^customer-\d+@example\.com$/),
+  });
 });
 
 test('a key that is copied stays itself, whatever its characters', async () => {
   const { limiter } = open('memory', { p: { limit: 1, window: '1d' } });
-  const keys = ['\ud83d', '\ud83e', '\ufffd', '😀', 'é'].map((start) => start + nameOf(1));
+  const keys = ['\ud83d', '\ud83e', '\ufffd', '😀', 'é'].map((start) => `${start}customer@example.com`);
   for (const key of keys) expect((await limiter.consume('p', key)).allowed).toBe(true);
   for (const key of keys) expect((await limiter.consume('p', key)).allowed).toBe(false);
 });
